@@ -1,0 +1,228 @@
+package pubsub
+
+import (
+	"bytes"
+	"hash/maphash"
+	"iter"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/slotcast/slotcast/pubsub/block"
+)
+
+// Fanout is a batch of messages matched against the registry. It holds off
+// edits until Done, so its holder must not wait for anything.
+//
+// The work is per distinct channel and per subscriber, not per delivery.
+// Subscribers that match the batch in the same way form an audience, whose
+// messages are encoded once, in the order published, and handed to each as one run.
+type Fanout[S any] struct {
+	batch
+	registry   *Registry[S]
+	stripe     *sync.RWMutex
+	audienceOf []int32 // by subscriber id; 0 for those who get nothing
+	recipients []subscriberID
+}
+
+// batch is the part of a Fanout that does not depend on who the subscribers are.
+type batch struct {
+	messages  []Message
+	links     []messageLink // one per message
+	groups    []group
+	groupAt   []int32 // a hash table of indexes into groups, plus one
+	routes    []route
+	audiences []audience
+	encoder
+}
+
+// none ends a list that is linked by index.
+const none = -1
+
+type messageLink struct{ group, nextInGroup int32 }
+
+// group is the messages of a batch that have one channel.
+type group struct {
+	channel     []byte
+	shard       bool
+	first, last int32 // messages
+	receivers   int32
+	firstRoute  int32
+	echoed      bool // the publisher is among the receivers
+}
+
+// route is one way that a group reaches subscribers: by its channel, or by a pattern.
+type route struct {
+	group  int32
+	topic  *topic
+	glob   *Glob // of a pattern, until it is known to match
+	echoed bool
+	header []byte // encoded on first use
+}
+
+// audience is a set of routes: those of its parent, and one more.
+type audience struct {
+	parent, route int32
+	// Members that the latest route reached have moved on to this child.
+	splitBy, child int32
+	runs           [2][]block.Piece // by protocol, encoded on first use
+}
+
+var groupSeed = maphash.MakeSeed()
+
+// Match finds the receivers of messages. The publisher, which may be nil, is
+// left out of Deliveries: its own copies come from AppendEcho.
+func (r *Registry[S]) Match(messages []Message, publisher *Subscriber[S]) *Fanout[S] {
+	f, _ := r.fanouts.Get().(*Fanout[S])
+	if f == nil {
+		f = &Fanout[S]{registry: r, stripe: r.lock.stripe()}
+	}
+	f.groupByChannel(messages)
+
+	f.stripe.RLock()
+	if cost := f.findRoutes(); cost <= cheapMatching {
+		f.dropMismatches()
+	} else {
+		// A crafted pattern must slow only this publisher. A topic that loses its
+		// subscribers meanwhile stays valid, and empty.
+		f.stripe.RUnlock()
+		f.dropMismatches()
+		f.stripe.RLock()
+	}
+	var publisherID subscriberID
+	if publisher != nil {
+		publisherID = publisher.id
+	}
+	f.formAudiences(publisherID)
+	return f
+}
+
+// cheapMatching bounds the byte comparisons that may run under the lock.
+const cheapMatching = 1 << 20
+
+func (b *batch) groupByChannel(messages []Message) {
+	b.messages = messages
+	b.links = slices.Grow(b.links[:0], len(messages))[:len(messages)]
+	size := 2 << bits.Len(uint(len(messages)))
+	b.groupAt = slices.Grow(b.groupAt[:0], size)[:size]
+	clear(b.groupAt)
+
+	for i := range messages {
+		m, index := &messages[i], int32(i)
+		at := int(maphash.Bytes(groupSeed, m.Channel)) & (size - 1)
+		for ; b.groupAt[at] != 0; at = (at + 1) & (size - 1) {
+			if g := &b.groups[b.groupAt[at]-1]; g.shard == m.Shard && bytes.Equal(g.channel, m.Channel) {
+				b.links[g.last].nextInGroup, g.last = index, index
+				break
+			}
+		}
+		if b.groupAt[at] == 0 {
+			b.groups = append(b.groups, group{channel: m.Channel, shard: m.Shard, first: index, last: index})
+			b.groupAt[at] = int32(len(b.groups))
+		}
+		b.links[i] = messageLink{group: b.groupAt[at] - 1, nextInGroup: none}
+	}
+}
+
+// findRoutes lists each group's channel and candidate patterns, and returns the
+// worst-case cost of matching those.
+func (f *Fanout[S]) findRoutes() (cost int) {
+	r := f.registry
+	for i := range f.groups {
+		g, kind := &f.groups[i], Channel
+		if g.shard {
+			kind = Shard
+		}
+		if t := r.topics[kind].byName[string(g.channel)]; t != nil {
+			f.routes = append(f.routes, route{group: int32(i), topic: t})
+		}
+		if g.shard || len(r.topics[Pattern].byName) == 0 {
+			continue
+		}
+		for glob, t := range r.patterns.Candidates(g.channel) {
+			f.routes = append(f.routes, route{group: int32(i), topic: t, glob: glob})
+			cost += len(t.name) * len(g.channel)
+		}
+	}
+	return cost
+}
+
+func (b *batch) dropMismatches() {
+	b.routes = slices.DeleteFunc(b.routes, func(rt route) bool {
+		return rt.glob != nil && !rt.glob.Match(b.groups[rt.group].channel)
+	})
+}
+
+// formAudiences starts everyone in the empty audience, and lets each route in
+// turn split off the subscribers that it reaches.
+func (f *Fanout[S]) formAudiences(publisher subscriberID) {
+	if missing := len(f.registry.subscribers) - len(f.audienceOf); missing > 0 {
+		f.audienceOf = append(f.audienceOf, make([]int32, missing)...)
+	}
+	f.audiences = append(f.audiences, audience{splitBy: none})
+	for i := range f.routes {
+		rt, index := &f.routes[i], int32(i)
+		g := &f.groups[rt.group]
+		for _, m := range rt.topic.members() {
+			if m.id == publisher {
+				if !g.echoed {
+					g.echoed, g.firstRoute = true, index
+				}
+				rt.echoed = true
+				g.receivers++
+				continue
+			}
+			if m.muted {
+				continue
+			}
+			g.receivers++
+			from := f.audienceOf[m.id]
+			if from == 0 {
+				f.recipients = append(f.recipients, m.id)
+			}
+			if f.audiences[from].splitBy != index {
+				f.audiences[from].splitBy, f.audiences[from].child = index, int32(len(f.audiences))
+				f.audiences = append(f.audiences, audience{parent: from, route: index, splitBy: none})
+			}
+			f.audienceOf[m.id] = f.audiences[from].child
+		}
+	}
+}
+
+// Receivers returns the number of deliveries of message i, as PUBLISH reports it.
+func (b *batch) Receivers(i int) int { return int(b.groups[b.links[i].group].receivers) }
+
+// Deliveries yields each subscriber's sink with its messages, in the order
+// published. The pieces are valid until Done.
+func (f *Fanout[S]) Deliveries() iter.Seq2[S, []block.Piece] {
+	return func(yield func(S, []block.Piece) bool) {
+		for _, id := range f.recipients {
+			s := f.registry.subscribers[id]
+			run := &f.audiences[f.audienceOf[id]].runs[s.protocol]
+			if *run == nil {
+				*run = f.encodeRun(f.audienceOf[id], s.protocol)
+			}
+			if !yield(s.Sink, *run) {
+				return
+			}
+		}
+	}
+}
+
+// Done ends the fan-out. It must not be used again.
+func (f *Fanout[S]) Done() {
+	f.stripe.RUnlock()
+	for _, id := range f.recipients {
+		f.audienceOf[id] = 0
+	}
+	f.recipients, f.messages = f.recipients[:0], nil
+	f.groups, f.routes, f.audiences = emptied(f.groups), emptied(f.routes), emptied(f.audiences)
+	f.release()
+	f.registry.fanouts.Put(f)
+}
+
+// emptied keeps a slice's capacity, and lets go of what its elements point to.
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}
