@@ -1,0 +1,65 @@
+package wire
+
+import "github.com/slotcast/slotcast/pubsub/block"
+
+// Feeder is how one goroutine hands messages to other connections. Feed may run
+// under a lock; Dispatch and then Pace must follow, outside it. The zero value is ready.
+type Feeder struct {
+	due   []*Conn // which this feeder has marked as scheduled
+	heavy []*Conn
+	fed   int
+	hub   *Hub
+}
+
+// Feed adds pieces to a connection's output.
+func (f *Feeder) Feed(c *Conn, pieces []block.Piece) {
+	c.mu.Lock()
+	f.fed += c.enqueue(pieces)
+	due := !c.scheduled && !c.writing
+	c.scheduled = c.scheduled || due
+	heavy := c.pending > c.limit().watchFrom() || c.aborted
+	c.mu.Unlock()
+
+	f.hub = c.hub
+	if due {
+		f.due = append(f.due, c)
+	}
+	if heavy {
+		f.heavy = append(f.heavy, c)
+	}
+}
+
+// Dispatch gets the output on its way. It does not wait.
+func (f *Feeder) Dispatch() {
+	if len(f.due) == 1 && f.due[0].flusher.busySince.Load() == 0 {
+		f.due[0].flush(true) // waking the flusher would take longer than the write
+	} else {
+		for _, c := range f.due {
+			c.flusher.add(c)
+		}
+	}
+	clear(f.due)
+	f.due = f.due[:0]
+}
+
+// A publisher that has fed less than this is no cause of a backlog, and does not wait for it.
+const lightFeed = 32 << 10
+
+// Pace holds the caller back while the server, or a subscriber that it fed and
+// that is still reading, is far behind.
+func (f *Feeder) Pace() {
+	for _, c := range f.heavy {
+		c.Pace()
+	}
+	clear(f.heavy)
+	f.heavy = f.heavy[:0]
+
+	if f.fed < lightFeed {
+		return
+	}
+	f.fed = 0
+	f.hub.checkTotal()
+	for i := range f.hub.flushers {
+		f.hub.flushers[i].awaitRound()
+	}
+}

@@ -1,0 +1,108 @@
+// Package wire moves bytes between client sockets and the server, with as few
+// system calls as it can and within the limits on queued output. It knows no commands.
+//
+// A connection has a reading goroutine only while it is active, and no writing
+// goroutine unless its socket is full. Output waits in its queue until the
+// reader, a publisher or a flusher takes the connection's writer token.
+package wire
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/slotcast/slotcast/pubsub/block"
+)
+
+// OutputLimit is one class of client-output-buffer-limit. Zero means no limit.
+type OutputLimit struct {
+	Hard, Soft int
+	SoftFor    time.Duration
+}
+
+// Limits bound the memory that connections hold. Zero means no limit.
+type Limits struct {
+	Normal, Subscriber OutputLimit
+	// Input bounds the incomplete command of one connection.
+	Input int
+	// Total bounds the input and output of all connections, shared bytes counting once.
+	Total int64
+}
+
+// Hub is what the connections of a server share.
+type Hub struct {
+	limits   atomic.Pointer[Limits]
+	flushers []flusher
+	opened   atomic.Uint32
+	lot      *parkingLot
+	pressure chan struct{}
+	stop     chan struct{}
+	// Each goroutine of a connection, and each parked connection, counts in conns.
+	conns, services sync.WaitGroup
+}
+
+// NewHub starts a hub. Close it after its connections.
+func NewHub(limits Limits) (*Hub, error) {
+	lot, err := newParkingLot()
+	if err != nil {
+		return nil, err
+	}
+	h := &Hub{
+		flushers: make([]flusher, runtime.GOMAXPROCS(0)),
+		lot:      lot,
+		pressure: make(chan struct{}, 1),
+		stop:     make(chan struct{}),
+	}
+	h.SetLimits(limits)
+	h.services.Go(lot.watch)
+	for i := range h.flushers {
+		f := &h.flushers[i]
+		f.wake = make(chan struct{}, 1)
+		h.services.Go(func() { f.run(h.stop) })
+	}
+	return h, nil
+}
+
+// SetLimits applies new limits to all connections.
+func (h *Hub) SetLimits(limits Limits) { h.limits.Store(&limits) }
+
+// Pressure receives when connections hold more than Limits.Total. The receiver
+// should Abort those with the most Memory while OverTotal holds.
+func (h *Hub) Pressure() <-chan struct{} { return h.pressure }
+
+// OverTotal reports whether connections hold more than Limits.Total.
+func (h *Hub) OverTotal() bool {
+	limit := h.limits.Load().Total
+	return limit > 0 && block.Lent() > limit
+}
+
+func (h *Hub) checkTotal() {
+	if h.OverTotal() {
+		signal(h.pressure)
+	}
+}
+
+// Close waits for all connections, which the caller has closed, and stops the hub.
+func (h *Hub) Close() {
+	h.conns.Wait()
+	close(h.stop)
+	h.lot.close()
+	h.services.Wait()
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// instant is a reading of the monotonic clock, a third the size of a time.Time. Zero is never.
+type instant int64
+
+var epoch = time.Now()
+
+func now() instant                            { return instant(time.Since(epoch)) + 1 }
+func (t instant) add(d time.Duration) instant { return t + instant(d) }
+func (t instant) age() time.Duration          { return time.Duration(now() - t) }
