@@ -1,0 +1,86 @@
+package acl
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// Definition is a user as a file declares it.
+type Definition struct {
+	Origin string   // such as "users.acl:3", for errors
+	Words  []string // the name, then the rules
+}
+
+// ReadFile parses an ACL file. As in Redis, blanks separate words and quotes
+// mean nothing special.
+func ReadFile(path string) ([]Definition, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("aclfile: %w", err)
+	}
+	var definitions []Definition
+	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+		words, origin := strings.FieldsFunc(line, isSeparator), fmt.Sprintf("%s:%d", path, i+1)
+		if len(words) == 0 || words[0][0] == '#' {
+			continue
+		}
+		if len(words) < 2 || !strings.EqualFold(words[0], "user") {
+			return nil, fmt.Errorf(`%s: expected "user NAME RULE..." in UTF-8 text`, origin)
+		}
+		definitions = append(definitions, Definition{origin, words[1:]})
+	}
+	return definitions, nil
+}
+
+// Replace makes the definitions the only users. If any is wrong, nothing
+// changes. The default user gets defaultPassword unless its definition gives
+// it passwords or takes nopass away, so that a forgotten "nopass" never
+// cancels requirepass.
+func (t *Users) Replace(definitions []Definition, defaultPassword string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	defined := map[string]*rules{}
+	for _, d := range definitions {
+		name := d.Words[0]
+		if defined[name] != nil {
+			return fmt.Errorf("%s: user %q is defined twice", d.Origin, name)
+		}
+		r, err := t.extend(name, newRules(&t.env), d.Words[1:])
+		if err != nil {
+			return fmt.Errorf("%s: %w", d.Origin, err)
+		}
+		defined[name] = r
+	}
+	if defined[DefaultName] == nil {
+		defined[DefaultName] = t.openRules()
+	}
+	if r := defined[DefaultName]; r.noPassword {
+		defined[DefaultName] = t.withOnlyPassword(r, defaultPassword)
+	}
+	for name, user := range t.byName {
+		if defined[name] == nil {
+			t.remove(user)
+		}
+	}
+	for name, r := range defined {
+		t.store(name, r)
+	}
+	return nil
+}
+
+// Lines returns the users as an ACL file holds them. Passwords appear as hashes.
+func (t *Users) Lines() []string {
+	var lines []string
+	for _, words := range t.Definitions() {
+		lines = append(lines, "user "+strings.Join(words, " "))
+	}
+	return lines
+}
+
+// WriteFile replaces the ACL file atomically.
+func (t *Users) WriteFile(path string) error {
+	return renameio.WriteFile(path, []byte(strings.Join(t.Lines(), "\n")+"\n"), 0o600)
+}
