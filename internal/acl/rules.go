@@ -94,6 +94,9 @@ func (r *rules) applyPasswordRule(operator byte, text string) error {
 func (r *rules) addSelector(env *environment, words []string) error {
 	added := newSelector(env)
 	for _, rule := range words {
+		if strings.HasSuffix(rule, ")") {
+			return errSyntax // once saved, it would close the selector early
+		}
 		if err := added.apply(env, rule); err != nil {
 			return err
 		}

@@ -9,10 +9,13 @@ import (
 	"net"
 	"strconv"
 	"time"
+
+	"github.com/slotcast/slotcast/internal/acl"
 )
 
 // Settings is one consistent view of every setting; docs/settings.md explains
-// each. It must not be modified once a Store holds it.
+// each. Load makes every path absolute. It must not be modified once a Store
+// holds it.
 type Settings struct {
 	// File is the absolute path of the config file, or empty.
 	File string
@@ -60,7 +63,7 @@ type Settings struct {
 	RequirePass      Secret // already read from RequirePassFile
 	RequirePassFile  string
 	ACLFile          string
-	Users            [][]string // each a name followed by its rules
+	Users            []acl.Definition
 	ACLPubSubDefault ChannelDefault
 
 	TLSPort           int // 0: no TLS listener

@@ -2,20 +2,28 @@ package config
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
-	"time"
-
-	"github.com/urfave/cli/v2"
 )
 
 // Store holds the current Settings and changes them atomically.
 type Store struct {
 	current atomic.Pointer[Settings]
+	ignored []string
+
+	// changing puts changes, with their watchers, and rewrites in one order.
+	// Readers never take it.
+	changing sync.Mutex
+	watchers []func(old, next *Settings) error
+	saved    *Settings // as of the start or the last Rewrite
 }
 
 // NewStore returns a Store that holds settings, unchecked. Tests start from Default.
 func NewStore(settings *Settings) *Store {
-	s := &Store{}
+	s := &Store{saved: settings}
 	s.current.Store(settings)
 	return s
 }
@@ -23,41 +31,107 @@ func NewStore(settings *Settings) *Store {
 // Current returns the settings in force. It is one atomic load.
 func (s *Store) Current() *Settings { return s.current.Load() }
 
+// Ignored names the Redis settings that were given but mean nothing here.
+// The node logs them, in one line, when it starts.
+func (s *Store) Ignored() []string { return s.ignored }
+
 // OnChange registers apply to run after each change, when Current already
 // returns next. If it fails the change is undone: every function that had
 // accepted it runs again with the arguments swapped. apply must not change the Store.
-func (s *Store) OnChange(apply func(old, next *Settings) error) {}
+func (s *Store) OnChange(apply func(old, next *Settings) error) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.watchers = append(s.watchers, apply)
+}
 
 // Pair is a setting's name and its value as text.
 type Pair struct{ Name, Value string }
 
-// Set changes all of the settings or none, as CONFIG SET does.
-func (s *Store) Set(pairs ...Pair) error { return errors.ErrUnsupported }
+// Get returns the settings whose names match, as CONFIG GET shows them.
+func (s *Store) Get(match func(name string) bool) []Pair {
+	pairs := slices.Clone(probed)
+	for _, row := range s.Current().table() {
+		if !row.hidden {
+			for _, name := range row.names() {
+				pairs = append(pairs, Pair{name, row.value.String()})
+			}
+		}
+	}
+	return slices.DeleteFunc(pairs, func(p Pair) bool { return !match(p.Name) })
+}
+
+// Set changes all of the settings or none, as CONFIG SET does. Its errors
+// have Redis's texts.
+func (s *Store) Set(pairs ...Pair) error {
+	if len(pairs) == 0 {
+		return nil
+	}
+	blamed := pairs[0].Name
+	err := s.change(func(next *Settings) error {
+		seen := map[string]bool{}
+		for _, pair := range pairs {
+			name := strings.ToLower(pair.Name)
+			err := next.setLive(name, pair.Value)
+			if seen[name] {
+				err = errors.New("duplicate parameter")
+			}
+			if err != nil {
+				blamed = pair.Name
+				return err
+			}
+			seen[name] = true
+		}
+		next.resolvePaths()
+		return next.check()
+	})
+	switch {
+	case errors.Is(err, errUnknown):
+		return fmt.Errorf("Unknown option or number of arguments for CONFIG SET - '%.128s'", blamed) //nolint:staticcheck // Redis's text
+	case err != nil:
+		return fmt.Errorf("CONFIG SET failed (possibly related to argument '%.128s') - %w", blamed, err)
+	}
+	return nil
+}
+
+func (s *Settings) setLive(name, text string) error {
+	switch row, ok := s.find(name); {
+	case ok && row.live:
+		return row.value.setText(text)
+	case ok:
+		return errors.New("can't set immutable config")
+	case slices.Contains(probed, Pair{name, strings.ToLower(text)}):
+		return nil // scripts often turn persistence off, and it is
+	default:
+		return judgeRedisSetting(name, []string{text})
+	}
+}
 
 // Update changes settings on behalf of a command such as REPLICAOF, so that
 // CONFIG GET and REWRITE see the result. edit gets a shallow copy.
-func (s *Store) Update(edit func(next *Settings)) error { return errors.ErrUnsupported }
+func (s *Store) Update(edit func(next *Settings)) error {
+	return s.change(func(next *Settings) error {
+		edit(next)
+		return nil
+	})
+}
 
-// Ignored names the Redis settings that were given but mean nothing here.
-// The node logs them, in one line, when it starts.
-func (s *Store) Ignored() []string { return nil }
-
-// Flags returns --config and a flag for every setting, with categories for --help.
-func Flags() []cli.Flag { return nil }
-
-// Load reads the config file, then the environment, then the flags made by
-// Flags; a later source wins.
-func Load(c *cli.Context) (*Store, error) { return NewStore(Default()), nil }
-
-// Default returns the settings of a node that was given none.
-func Default() *Settings {
-	return &Settings{
-		Port: 6379, Bind: []BindAddress{{Host: "127.0.0.1"}, {Host: "::1", Optional: true}}, Dir: ".",
-		MaxClients: 10000, TCPKeepAlive: 300 * time.Second, ProtoMaxBulkLen: 512 << 20, ClientQueryBufferLimit: 1 << 30,
-		OutputLimits:     OutputLimits{PubSub: OutputLimit{32 << 20, 8 << 20, time.Minute}},
-		MaxMemoryClients: 1 << 30, ShutdownTimeout: 10 * time.Second, ClusterNodeTimeout: 2 * time.Second,
-		ClusterPreferredEndpointType: EndpointIP, ClusterLinkSendbufLimit: 32 << 20, ClusterGapAction: GapDisconnect,
-		PublishRouting: RoutingBroadcast, ProtectedMode: true, ACLPubSubDefault: NoChannels,
-		TLSAuthClients: ClientAuthRequired, LogLevel: LogNotice,
+func (s *Store) change(edit func(next *Settings) error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	old := s.Current()
+	next := new(*old)
+	if err := edit(next); err != nil {
+		return err
 	}
+	s.current.Store(next)
+	for i, apply := range s.watchers {
+		if err := apply(old, next); err != nil {
+			s.current.Store(old)
+			for _, undo := range slices.Backward(s.watchers[:i]) {
+				err = errors.Join(err, undo(next, old))
+			}
+			return err
+		}
+	}
+	return nil
 }
