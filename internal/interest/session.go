@@ -1,0 +1,78 @@
+package interest
+
+import (
+	"time"
+
+	"github.com/slotcast/slotcast/internal/control"
+)
+
+// chunkSize keeps short the time for which a router's publishers wait while it
+// applies one announcement.
+const chunkSize = 64 << 10
+
+// session is an announcer's record of one router.
+type session struct {
+	id    uint64
+	link  control.Link
+	phase phase
+	heard time.Time
+
+	chunks      [][]byte // changes that are yet to be sent
+	sent        uint64   // the last announcement's Number
+	sentVersion uint64
+	confirmed   uint64 // a version
+	wantsLease  bool
+	leaseEnd    time.Time // no earlier than the router reckons it
+}
+
+type phase uint8
+
+const (
+	opened   phase = iota // nothing is sent yet
+	copying               // the catalog is being sent, and changes with it
+	complete              // only changes are left to send
+)
+
+func (s *session) record(c change) {
+	if len(s.chunks) == 0 || len(s.chunks[len(s.chunks)-1]) >= chunkSize {
+		s.chunks = append(s.chunks, nil)
+	}
+	last := &s.chunks[len(s.chunks)-1]
+	*last = c.appendTo(*last)
+}
+
+// take returns what is due to be sent, given the announcer's present version.
+func (s *session) take(version uint64, lease time.Duration, now time.Time) []announcement {
+	var due []announcement
+	add := func(changes []byte) {
+		s.sent++
+		due = append(due, announcement{Session: s.id, Number: s.sent, Changes: changes})
+	}
+	for _, chunk := range s.chunks {
+		add(chunk)
+	}
+	s.chunks = nil
+	if s.phase != complete || len(due) == 0 && s.sentVersion == version && !s.wantsLease {
+		return due
+	}
+
+	if len(due) == 0 {
+		add(nil)
+	}
+	last := &due[len(due)-1]
+	last.Version, s.sentVersion = version, version
+	if s.wantsLease {
+		last.Lease, s.wantsLease = lease, false
+		// The margin allows for clocks that run at different rates.
+		if end := now.Add(lease + lease/100); end.After(s.leaseEnd) {
+			s.leaseEnd = end
+		}
+	}
+	return due
+}
+
+// mayOverlook reports whether the router could still leave out a message that
+// is wanted since the given version.
+func (s *session) mayOverlook(version uint64, now time.Time) bool {
+	return s.confirmed < version && now.Before(s.leaseEnd)
+}
