@@ -105,7 +105,7 @@ type Handler interface {
 type Status struct {
 	// Connected is whether the outbound control connection is up.
 	Connected bool
-	// Refused is whether the last attempt to connect found the process gone.
+	// Refused is whether the process was found gone and has not been reached since.
 	Refused bool
 	// Acknowledged is when the latest heartbeat that the peer has answered was
 	// sent. The peer has handled every control payload queued before then,
@@ -113,7 +113,7 @@ type Status struct {
 	Acknowledged time.Time
 	// Heard is when anything last arrived on a control connection.
 	Heard time.Time
-	// Silence is for how long the peer may have lived on unheard: from Heard
-	// until its port began to refuse connections, or else until now.
+	// Silence is for how long the peer may have lived on out of contact: from
+	// Acknowledged until its port began to refuse connections, or else until now.
 	Silence time.Duration
 }
