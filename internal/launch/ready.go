@@ -15,6 +15,9 @@ const (
 	askTimeout   = 5 * time.Second
 )
 
+// ErrPasswordNeeded says that a cluster cannot be checked without Options.Password.
+var ErrPasswordNeeded = errors.New("the nodes need a password")
+
 // WaitListening waits until the node answers a command, if only with a refusal.
 // It fails at once if the node ends.
 func (n *Node) WaitListening(ctx context.Context) error {
@@ -48,6 +51,9 @@ func (c *Cluster) checkFormed(node *Node) error {
 	if err != nil {
 		return err
 	}
+	if strings.Contains(answer, "-NOAUTH") {
+		return ErrPasswordNeeded
+	}
 	if !strings.Contains(answer, "cluster_state:ok") {
 		return errors.New("its cluster_state is not ok")
 	}
@@ -75,8 +81,8 @@ func (c *Cluster) checkFormed(node *Node) error {
 func (n *Node) poll(ctx context.Context, check func() error) error {
 	for {
 		err := check()
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, ErrPasswordNeeded) {
+			return err
 		}
 		select {
 		case <-n.Exited():

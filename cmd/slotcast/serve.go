@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/slotcast/slotcast/internal/config"
+	"github.com/slotcast/slotcast/internal/launch"
+	"github.com/slotcast/slotcast/internal/logging"
+)
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "run one node",
+		Description: `Settings have Redis's names and spellings. They come from --config, then from
+SLOTCAST_* variables, then from flags; a later source wins.
+
+slotcast serve                         a standalone server on 127.0.0.1:6379
+slotcast serve --config redis.conf     settings from a file
+slotcast serve --cluster-enabled yes   an empty node, for redis-cli --cluster
+slotcast serve --port 7000 --dir a --peers 127.0.0.1:7000,127.0.0.1:7001
+                                       one of two nodes that find each other`,
+		Flags:  append(config.Flags(), &cli.BoolFlag{Name: launch.LifelineFlag, Hidden: true}),
+		Action: serve,
+	}
+}
+
+func serve(c *cli.Context) error {
+	settings, err := config.Load(c)
+	if err != nil {
+		return err
+	}
+	log, err := logging.Open(settings.Current().LogFile)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if err := logging.SetLevel(string(settings.Current().LogLevel)); err != nil {
+		return err
+	}
+	settings.OnChange(func(_, next *config.Settings) error { return logging.SetLevel(string(next.LogLevel)) })
+
+	signal.Ignore(syscall.SIGHUP) // as Redis does
+	ctx, stop := context.WithCancel(c.Context)
+	defer stop()
+	if c.Bool(launch.LifelineFlag) {
+		go func() { // a read of standard input cannot be interrupted; it ends with the process
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			stop()
+		}()
+	}
+	return errors.Join(ctx.Err(), errors.ErrUnsupported) // return node.Run(ctx, settings, log.Logger)
+}

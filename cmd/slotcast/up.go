@@ -1,0 +1,41 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/slotcast/slotcast/internal/console"
+)
+
+func upCommand() *cli.Command {
+	var options console.UpOptions
+	return &cli.Command{
+		Name:      "up",
+		Usage:     "run a cluster on this machine, until Ctrl-C",
+		ArgsUsage: "[-- SETTINGS FOR EVERY NODE]",
+		Description: `Each node is a process of its own on 127.0.0.1, so you can kill one and watch.
+
+slotcast up                                 3 primaries and 3 replicas
+slotcast up --shards 8 --replicas 0 --port 7200
+slotcast up -- --publish-routing interest   with a setting of slotcast serve`,
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "shards", Destination: &options.Shards, Value: 3, Usage: "`NUMBER` of shards"},
+			&cli.IntFlag{Name: "replicas", Destination: &options.Replicas, Value: 1, Usage: "`NUMBER` of replicas in each shard"},
+			&cli.IntFlag{Name: "port", Destination: &options.Port, Value: firstUpPort, Usage: "the first node's `PORT`"},
+			&cli.IntFlag{Name: "http-port", Destination: &options.HTTPPort, DefaultText: "--port + 100", Usage: "the first node's `PORT` for the live page"},
+			&cli.StringFlag{Name: "dir", Destination: &options.Dir, DefaultText: "temporary", Usage: "keep the nodes' state and logs in `FOLDER`"},
+			&cli.StringFlag{Name: "password", Destination: &options.Password, EnvVars: []string{"SLOTCAST_PASSWORD"}, Usage: "require `PASSWORD` of clients"},
+		},
+		Action: func(c *cli.Context) error {
+			if !strings.HasPrefix(c.Args().First(), "--") {
+				if err := refuseArguments(c); err != nil {
+					return err
+				}
+			}
+			options.Settings = c.Args().Slice()
+			options.ToolsAddr = upAddr
+			return console.Up(c.Context, options, c.App.Writer)
+		},
+	}
+}

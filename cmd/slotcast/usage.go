@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/urfave/cli/v2"
+)
+
+// refuseMistakes makes every slip on the command line a one-line error. Left
+// alone, cli prints pages of help for some and silently accepts others.
+func refuseMistakes(app *cli.App) {
+	app.ExitErrHandler = func(*cli.Context, error) {} // main reports
+	app.OnUsageError = explainFlagError
+	app.Action = refuseUnknownCommand
+	for _, command := range app.Commands {
+		command.OnUsageError = explainFlagError
+		command.HideHelpCommand = true // "help" and "h" are good channel names
+		if command.ArgsUsage == "" {
+			command.Before = refuseArguments
+		}
+	}
+}
+
+func usageError(c *cli.Context, format string, args ...any) error {
+	return fmt.Errorf("%s (see %s --help)", fmt.Sprintf(format, args...), c.Command.HelpName)
+}
+
+func explainFlagError(c *cli.Context, err error, _ bool) error {
+	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if !unknown {
+		return usageError(c, "%s", strings.NewReplacer("flag -", "--", ": -", ": --", ": parse error", "").Replace(err.Error()))
+	}
+	return usageError(c, "unknown flag %q%s", "--"+name, suggest("--"+name, flagNames(c)))
+}
+
+func refuseUnknownCommand(c *cli.Context) error {
+	if !c.Args().Present() {
+		return cli.ShowAppHelp(c)
+	}
+	var names []string
+	for _, command := range c.App.VisibleCommands() {
+		names = append(names, command.Name)
+	}
+	return usageError(c, "unknown command %q%s", c.Args().First(), suggest(c.Args().First(), names))
+}
+
+func refuseArguments(c *cli.Context) error {
+	if c.Args().Present() {
+		return usageError(c, "unexpected argument %q", c.Args().First())
+	}
+	return nil
+}
+
+// refuseLateFlags catches a flag after the first argument, which cli would
+// pass on as one more argument.
+func refuseLateFlags(c *cli.Context) error {
+	if os.Args[len(os.Args)-c.NArg()-1] == "--" {
+		return nil
+	}
+	for _, arg := range c.Args().Slice() {
+		if strings.HasPrefix(arg, "--") || slices.Contains(flagNames(c), "-"+arg) {
+			return usageError(c, "%q comes too late: put flags first, or -- before the arguments if it is text", arg)
+		}
+	}
+	return nil
+}
+
+func flagNames(c *cli.Context) []string {
+	var names []string
+	for _, flag := range c.Command.VisibleFlags() {
+		names = append(names, "--"+flag.Names()[0])
+	}
+	return names
+}
+
+// suggest names the candidate nearest to a mistyped word, if one is near.
+func suggest(word string, candidates []string) string {
+	const farthest = 2
+	distance := func(candidate string) int { return levenshtein.ComputeDistance(strings.ToLower(word), candidate) }
+	nearest := slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) > farthest {
+		return ""
+	}
+	return "; did you mean " + nearest + "?"
+}
