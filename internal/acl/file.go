@@ -3,6 +3,7 @@ package acl
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -13,6 +14,9 @@ type Definition struct {
 	Origin string   // such as "users.acl:3", for errors
 	Words  []string // the name, then the rules
 }
+
+// String returns the definition as a line of an ACL file.
+func (d Definition) String() string { return "user " + strings.Join(d.Words, " ") }
 
 // ReadFile parses an ACL file. As in Redis, blanks separate words and quotes
 // mean nothing special.
@@ -71,16 +75,22 @@ func (t *Users) Replace(definitions []Definition, defaultPassword string) error 
 	return nil
 }
 
-// Lines returns the users as an ACL file holds them. Passwords appear as hashes.
-func (t *Users) Lines() []string {
-	var lines []string
-	for _, words := range t.Definitions() {
-		lines = append(lines, "user "+strings.Join(words, " "))
-	}
-	return lines
+// Export returns the definitions from which Replace, given the same
+// defaultPassword, rebuilds the table. They omit a default user that this
+// password alone accounts for: once saved, it would outlive a change of the
+// setting that it came from.
+func (t *Users) Export(defaultPassword string) []Definition {
+	t.mu.Lock()
+	implied := append([]string{DefaultName}, t.withOnlyPassword(t.openRules(), defaultPassword).words()...)
+	t.mu.Unlock()
+	return slices.DeleteFunc(t.Definitions(), func(d Definition) bool { return slices.Equal(d.Words, implied) })
 }
 
-// WriteFile replaces the ACL file atomically.
-func (t *Users) WriteFile(path string) error {
-	return renameio.WriteFile(path, []byte(strings.Join(t.Lines(), "\n")+"\n"), 0o600)
+// WriteFile replaces an ACL file atomically.
+func WriteFile(path string, definitions []Definition) error {
+	var text []byte
+	for _, d := range definitions {
+		text = fmt.Appendln(text, d)
+	}
+	return renameio.WriteFile(path, text, 0o600)
 }

@@ -138,13 +138,13 @@ func (t *Users) Delete(names ...string) (int, error) {
 	return before - len(t.byName), nil
 }
 
-// Definitions returns each user as its name followed by its rules, sorted by name.
-func (t *Users) Definitions() [][]string {
+// Definitions returns every user, sorted by name.
+func (t *Users) Definitions() []Definition {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var definitions [][]string
+	var definitions []Definition
 	for _, name := range slices.Sorted(maps.Keys(t.byName)) {
-		definitions = append(definitions, append([]string{name}, t.byName[name].rules.Load().words()...))
+		definitions = append(definitions, Definition{Words: append([]string{name}, t.byName[name].rules.Load().words()...)})
 	}
 	return definitions
 }

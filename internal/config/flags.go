@@ -69,6 +69,7 @@ func Load(c *cli.Context) (*Store, error) {
 			return nil, err
 		}
 	}
+	fileUsers := len(l.settings.Users)
 	var names []string
 	for _, row := range l.settings.table() {
 		names = append(names, row.names()...)
@@ -86,6 +87,7 @@ func Load(c *cli.Context) (*Store, error) {
 			}
 		}
 	}
+	l.settings.Users = overrideUsers(l.settings.Users[:fileUsers], l.settings.Users[fileUsers:])
 	return l.finish()
 }
 

@@ -30,6 +30,14 @@ func users(field *[]acl.Definition) value {
 	}
 }
 
+// overrideUsers lets users from a later source replace those of the same name.
+func overrideUsers(earlier, later []acl.Definition) []acl.Definition {
+	kept := slices.DeleteFunc(slices.Clone(earlier), func(old acl.Definition) bool {
+		return slices.ContainsFunc(later, func(d acl.Definition) bool { return d.Words[0] == old.Words[0] })
+	})
+	return append(kept, later...)
+}
+
 func tlsProtocols(field *[]string) value {
 	return wordList(field, "VERSION...", func(word string) ([]string, error) {
 		for _, version := range []string{"TLSv1.2", "TLSv1.3"} {
