@@ -77,6 +77,9 @@ type Settings struct {
 	TLSProtocols      []string // of "TLSv1.2" and "TLSv1.3"; empty: both
 	TLSReplication    bool
 	TLSCluster        bool
+	// TLSRevision counts the CONFIG SETs of TLS settings. Setting a path to the
+	// value that it has is how operators ask for a renewed file to be read.
+	TLSRevision int
 
 	LogLevel      LogLevel
 	LogFile       string // empty: standard error

@@ -96,6 +96,9 @@ func (s *Store) Set(pairs ...Pair) error {
 func (s *Settings) setLive(name, text string) error {
 	switch row, ok := s.find(name); {
 	case ok && row.live:
+		if strings.HasPrefix(name, "tls-") {
+			s.TLSRevision++
+		}
 		return row.value.setText(text)
 	case ok:
 		return errors.New("can't set immutable config")
