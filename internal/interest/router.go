@@ -39,8 +39,12 @@ type knowledge struct {
 	leaseEnd time.Time
 }
 
-// Leased reports whether the peer is sent only what it wants.
-func (p *Peer) Leased() bool {
+// Leased reports whether a peer is sent only what it wants.
+func (r *Router) Leased(link control.Link) bool {
+	p := r.peer(link)
+	if p == nil {
+		return false
+	}
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return time.Now().Before(p.leaseEnd)

@@ -1,0 +1,119 @@
+package mesh
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/slotcast/slotcast/bus"
+	"github.com/slotcast/slotcast/cluster"
+	"github.com/slotcast/slotcast/internal/interest"
+	"github.com/slotcast/slotcast/slots"
+)
+
+// Forward sends one publisher's batch on its way, in order: shard messages to
+// the other members of this node's shard, classic ones to every node that may
+// want them. It does not allocate, and waits while a link is full. Its only
+// error is cluster.ErrStopping, and then nothing was sent.
+func (m *Mesh) Forward(messages []bus.Message) error {
+	m.forwarding.Add(1)
+	defer m.forwarding.Add(-1)
+	if m.stopping.Load() {
+		return cluster.ErrStopping
+	}
+	r := m.routes.Load()
+	if r.joining {
+		<-m.joined.done
+		r = m.routes.Load()
+	}
+
+	hasClassic, justMoved := containsClassic(messages), r.justMoved()
+	targets := r.shardMates()
+	if hasClassic || justMoved {
+		targets = r.peers
+	}
+	if len(targets) == 0 {
+		return nil
+	}
+	frames := bus.Encode(messages)
+	defer frames.Release()
+	switch {
+	case justMoved:
+		r.sendAfterMove(frames, messages)
+	case hasClassic && m.interest.Router.Enabled():
+		m.sendByInterest(targets, frames, messages)
+	default:
+		for i := range targets {
+			targets[i].link.Send(frames, targets[i].kinds)
+		}
+	}
+	return nil
+}
+
+func containsClassic(messages []bus.Message) bool {
+	for i := range messages {
+		if !messages[i].Shard {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Mesh) sendByInterest(targets []route, frames *bus.Frames, messages []bus.Message) {
+	selection := interest.Select(messages)
+	defer selection.Release()
+	allSaved := 0
+	for i := range targets {
+		to := &targets[i]
+		picked, saved := selection.Pick(to.interest, to.kinds == bus.All)
+		if saved == 0 {
+			to.link.Send(frames, to.kinds)
+		} else if picked > 0 {
+			to.link.SendSelected(frames, selection.Picked)
+		}
+		allSaved += saved
+	}
+	m.counters.saved.Add(uint64(allSaved))
+}
+
+// sendAfterMove also sends the former shard the messages for its slots.
+func (r *routes) sendAfterMove(frames *bus.Frames, messages []bus.Message) {
+	selected := make([]bool, len(messages))
+	for _, to := range r.peers {
+		wasMate := leadsTo(r.former.mates, to.link)
+		for i, message := range messages {
+			selected[i] = !message.Shard || to.kinds == bus.All || wasMate && r.former.slots.Has(slots.Of(message.Channel))
+		}
+		to.link.SendSelected(frames, selected)
+	}
+}
+
+// refusePublishes returns once every message that Forward accepted is on its links.
+func (m *Mesh) refusePublishes(ctx context.Context) {
+	m.stopping.Store(true)
+	m.joined.open()
+	for m.forwarding.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(time.Millisecond) // polled, to keep a lock off the hot path
+	}
+}
+
+// limitJoinWait bounds how long the first publishers wait for a starting node to
+// find its peers, before which their messages would reach none of them.
+func (m *Mesh) limitJoinWait() {
+	select {
+	case <-m.joined.done:
+	case <-time.After(m.timeout()):
+		m.joined.open()
+	}
+}
+
+// latch is a channel that may be closed more than once.
+type latch struct {
+	done <-chan struct{}
+	open func()
+}
+
+func newLatch() latch {
+	done := make(chan struct{})
+	return latch{done, sync.OnceFunc(func() { close(done) })}
+}

@@ -1,0 +1,109 @@
+package mesh
+
+import (
+	"slices"
+	"time"
+
+	"github.com/slotcast/slotcast/bus"
+	"github.com/slotcast/slotcast/cluster"
+	"github.com/slotcast/slotcast/internal/interest"
+	"github.com/slotcast/slotcast/slots"
+)
+
+// routes is a topology, resolved to the links that publishes take. It is immutable.
+type routes struct {
+	topology *cluster.Topology
+	peers    []route // those in this node's shard come first
+	mates    int
+	joining  bool // the node has yet to find its peers
+	former   *formerShard
+}
+
+// formerShard is the shard that this node last left. A publisher's batch may
+// have been accepted for it, and not be forwarded until after the move.
+type formerShard struct {
+	slots *slots.Set
+	mates []route
+	until time.Time
+}
+
+type route struct {
+	node     *cluster.Node
+	link     *bus.Peer
+	interest *interest.Peer
+	kinds    bus.Kinds
+}
+
+func (r *routes) shardMates() []route { return r.peers[:r.mates] }
+
+func (r *routes) justMoved() bool { return r.former != nil && time.Now().Before(r.former.until) }
+
+func leadsTo(routes []route, link *bus.Peer) bool {
+	return slices.ContainsFunc(routes, func(to route) bool { return to.link == link })
+}
+
+// apply brings the links, the routes and the subscribers in line with a new
+// topology. It runs on the cluster's goroutine, and must not wait.
+func (m *Mesh) apply(next *cluster.Topology) {
+	old := m.routes.Load()
+	reborn := next.Self.ID != old.topology.Self.ID
+	if reborn {
+		m.bus.SetIdentity(identity(next))
+	}
+	for _, link := range m.bus.Peers() {
+		if reborn || next.Node(cluster.ID(link.ID())) == nil {
+			m.unlink(link, old)
+		}
+	}
+
+	r := m.link(next)
+	if next.Self.Shard.ID != old.topology.Self.Shard.ID && old.mates > 0 && len(old.topology.Self.Shard.Ranges) > 0 {
+		r.former = &formerShard{old.topology.Owned, old.shardMates(), time.Now().Add(m.timeout())}
+	} else if old.justMoved() {
+		r.former = old.former
+	}
+	m.release.holdIfRegained(next.Owned)
+	m.routes.Store(r)
+	// Only now, since a client that is told sunsubscribe asks this node where to go.
+	m.release.add(old.topology.Owned.Without(next.Owned), old.shardMates())
+
+	if !r.joining {
+		m.joined.open()
+	}
+	if old.topology.Standing == cluster.Serving && next.Standing != cluster.Serving {
+		m.workers.Go(func() { m.local.DisconnectShardSubscribers(cutOffReasons[next.Standing]) })
+	}
+}
+
+var cutOffReasons = map[cluster.Standing]string{
+	cluster.Isolated: "this node is in a minority, and cut off from part of its shard",
+	cluster.Detached: "this node cannot hear the primary of its shard",
+}
+
+// link connects to every other node, and returns the routes to those that are owed messages.
+func (m *Mesh) link(t *cluster.Topology) *routes {
+	var mates, others []route
+	for _, node := range t.Nodes {
+		if node == t.Self {
+			continue
+		}
+		link := m.bus.Connect(string(node.ID), node.Bus().String())
+		to := route{node: node, link: link, interest: m.interest.Router.Add(link), kinds: bus.Classic}
+		switch {
+		case node.Health == cluster.Left:
+		case node.Shard == t.Self.Shard:
+			to.kinds = bus.All
+			mates = append(mates, to)
+		default:
+			others = append(others, to)
+		}
+	}
+	return &routes{topology: t, peers: append(mates, others...), mates: len(mates), joining: t.Forming && len(t.Nodes) == 1}
+}
+
+func (m *Mesh) unlink(link *bus.Peer, old *routes) {
+	silence := link.Status().Silence
+	m.bus.Remove(link.ID())
+	m.interest.Remove(link)
+	m.assumeGap(link, silence, old)
+}
