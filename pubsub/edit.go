@@ -4,7 +4,6 @@ import (
 	"iter"
 	"runtime"
 
-	"github.com/slotcast/slotcast/resp"
 	"github.com/slotcast/slotcast/slots"
 )
 
@@ -47,6 +46,21 @@ func (e Edit[S]) Subscribe(s *Subscriber[S], kind Kind, name []byte) {
 	r.subscriptions[kind]++
 }
 
+// EndMuted ends the subscriber's muted shard subscriptions in slots that are
+// lost, and yields each.
+func (e Edit[S]) EndMuted(s *Subscriber[S], lost func(slots.Slot) bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, t := range s.muted {
+			if t.kind != Shard || !lost(t.slot) || t.member(s.id) == nil {
+				continue
+			}
+			if e.r.leave(s, t); !yield(t.name) {
+				return
+			}
+		}
+	}
+}
+
 // Unmute starts delivery to the subscriber's new subscriptions.
 func (e Edit[S]) Unmute(s *Subscriber[S]) {
 	for _, t := range s.muted {
@@ -64,15 +78,12 @@ func (e Edit[S]) Unsubscribe(s *Subscriber[S], kind Kind, name []byte) {
 	}
 }
 
-// UnsubscribeOne ends any one subscription of a kind, and returns its name.
-func (e Edit[S]) UnsubscribeOne(s *Subscriber[S], kind Kind) (name string, found bool) {
-	topics := s.topics[kind]
-	if len(topics) == 0 {
-		return "", false
-	}
-	t := topics[len(topics)-1]
+// UnsubscribeOne ends one of the subscriber's subscriptions of a kind, of which
+// it must have some, and returns its name.
+func (e Edit[S]) UnsubscribeOne(s *Subscriber[S], kind Kind) string {
+	t := s.topics[kind][len(s.topics[kind])-1]
 	e.r.leave(s, t)
-	return t.name, true
+	return t.name
 }
 
 // UnsubscribeAll ends every subscription. It lets publishers in between steps.
@@ -89,16 +100,9 @@ func (e Edit[S]) UnsubscribeAll(s *Subscriber[S]) {
 	s.muted = nil
 }
 
-// SetProtocol changes how the subscriber's messages are encoded from now on.
-func (e Edit[S]) SetProtocol(s *Subscriber[S], protocol resp.Protocol) { s.protocol = protocol }
-
-// Protocol returns the subscriber's protocol. Only SetProtocol's caller may ask
-// outside an Edit.
-func (s *Subscriber[S]) Protocol() resp.Protocol { return s.protocol }
-
 // EndSlot ends the shard subscriptions in a slot, for as long as lost says so,
-// and yields each. It lets publishers in between steps. It leaves muted ones:
-// whoever unmutes them must check their slots again.
+// and yields each. It lets publishers in between steps. It leaves muted ones
+// to EndMuted, since their acknowledgements must come first.
 func (e Edit[S]) EndSlot(slot slots.Slot, lost func(slots.Slot) bool) iter.Seq2[*Subscriber[S], string] {
 	return func(yield func(*Subscriber[S], string) bool) {
 		steps := 0

@@ -69,3 +69,15 @@ func (r *Registry[S]) topicsOf(s *Subscriber[S], kind Kind) []*topic {
 	defer r.read()()
 	return slices.Clone(s.topics[kind])
 }
+
+// Receivers returns the subscribers that a message on a channel would reach,
+// whether it were classic or shard.
+func (r *Registry[S]) Receivers(channel []byte) []*Subscriber[S] {
+	f := r.Match([]Message{{Channel: channel}, {Channel: channel, Shard: true}}, nil)
+	defer f.Done()
+	receivers := make([]*Subscriber[S], len(f.recipients))
+	for i, id := range f.recipients {
+		receivers[i] = r.subscribers[id]
+	}
+	return receivers
+}

@@ -54,6 +54,10 @@ func (s *Subscriber[S]) Subscribed() bool {
 	return s.counts[Channel].Load()|s.counts[Pattern].Load()|s.counts[Shard].Load() != 0
 }
 
+// SetProtocol changes how messages are encoded from now on. While there are
+// subscriptions, the caller must hold an Edit.
+func (s *Subscriber[S]) SetProtocol(protocol resp.Protocol) { s.protocol = protocol }
+
 // Watcher learns of each channel and pattern, though not shard channels, when it
 // gains its first subscriber and loses its last. It is called inside an Edit,
 // and so must not block or use the registry.
@@ -86,14 +90,19 @@ func NewRegistry[S any]() *Registry[S] {
 }
 
 // Watch reports all present channels and patterns to w before it returns, and
-// all changes from then on. A registry takes one watcher, once.
-func (r *Registry[S]) Watch(w Watcher) {
+// all changes until Unwatch. The two must alternate, and never run at once.
+func (r *Registry[S]) Watch(w Watcher) { r.setWatcher(w, r.report) }
+
+// Unwatch ends the reports.
+func (r *Registry[S]) Unwatch() { r.setWatcher(nil, func(t *topic) { t.reported = false }) }
+
+func (r *Registry[S]) setWatcher(w Watcher, update func(*topic)) {
 	edit := r.Edit()
 	defer edit.Done()
 	r.watcher = w
 	for _, kind := range []Kind{Channel, Pattern} {
 		for t := range r.topics[kind].all(edit.breathe) {
-			r.report(t)
+			update(t)
 		}
 	}
 }
@@ -130,7 +139,7 @@ func (r *Registry[S]) removeTopic(t *topic) {
 		r.bySlot[t.slot], moved.placeInSlot = rest, t.placeInSlot
 	case Channel:
 	}
-	if t.reported {
+	if t.reported && r.watcher != nil {
 		r.watcher.Vanished(t.kind, t.name)
 	}
 }

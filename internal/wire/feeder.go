@@ -11,22 +11,30 @@ type Feeder struct {
 	hub   *Hub
 }
 
-// Feed adds pieces to a connection's output.
-func (f *Feeder) Feed(c *Conn, pieces []block.Piece) {
+// Feed adds pieces to a connection's output, and returns their size.
+// A closing connection takes no more, so that its client never sees a message
+// that follows one it missed.
+func (f *Feeder) Feed(c *Conn, pieces []block.Piece) int {
 	c.mu.Lock()
-	f.fed += c.enqueue(pieces)
+	if c.cause != nil {
+		c.mu.Unlock()
+		return 0
+	}
+	size := c.enqueue(pieces)
 	due := !c.scheduled && !c.writing
 	c.scheduled = c.scheduled || due
 	heavy := c.pending > c.limit().watchFrom() || c.aborted
 	c.mu.Unlock()
 
 	f.hub = c.hub
+	f.fed += size
 	if due {
 		f.due = append(f.due, c)
 	}
 	if heavy {
 		f.heavy = append(f.heavy, c)
 	}
+	return size
 }
 
 // Dispatch gets the output on its way. It does not wait.
@@ -58,7 +66,7 @@ func (f *Feeder) Pace() {
 		return
 	}
 	f.fed = 0
-	f.hub.checkTotal()
+	f.hub.CheckTotal()
 	for i := range f.hub.flushers {
 		f.hub.flushers[i].awaitRound()
 	}

@@ -77,7 +77,8 @@ func (h *Hub) OverTotal() bool {
 	return limit > 0 && block.Lent() > limit
 }
 
-func (h *Hub) checkTotal() {
+// CheckTotal signals Pressure if it is due. Call it after taking much memory.
+func (h *Hub) CheckTotal() {
 	if h.OverTotal() {
 		signal(h.pressure)
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	readSize = 64 << 10
+	// ReadSize is the buffer that a connection holds while it reads ordinary commands.
+	ReadSize = 64 << 10
 	// A connection that sends nothing for one or two of these gives up its goroutine.
 	linger = 200 * time.Millisecond
 )
@@ -107,11 +108,11 @@ func (r *reader) received(n int) {
 // whatever length they declare.
 func (r *reader) room() []byte {
 	switch {
-	case r.buffer == nil || cap(r.buffer.Bytes) < readSize:
-		r.resize(readSize)
-	case r.buffer.Room() < readSize/8:
+	case r.buffer == nil || cap(r.buffer.Bytes) < ReadSize:
+		r.resize(ReadSize)
+	case r.buffer.Room() < ReadSize/8:
 		r.resize(cap(r.buffer.Bytes) + min(3*cap(r.buffer.Bytes), 256<<20))
-		r.conn.hub.checkTotal()
+		r.conn.hub.CheckTotal()
 	}
 	return r.buffer.Bytes[len(r.buffer.Bytes):cap(r.buffer.Bytes)]
 }

@@ -1,0 +1,57 @@
+// Package node puts a node together from its parts, and fixes the order in
+// which they start and stop.
+package node
+
+import (
+	"context"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"github.com/slotcast/slotcast/internal/config"
+	"github.com/slotcast/slotcast/internal/mesh"
+	"github.com/slotcast/slotcast/internal/server"
+	"github.com/slotcast/slotcast/internal/version"
+)
+
+// Run serves until ctx ends or a client sends SHUTDOWN, and then stops gracefully.
+func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error {
+	ctx, shutdown := context.WithCancel(ctx)
+	defer shutdown()
+
+	// Every port is opened before anything starts, so that a failure is one clear line.
+	var peers *mesh.Mesh
+	var err error
+	if settings.Current().ClusterEnabled {
+		if peers, err = mesh.New(mesh.Options{Settings: settings, Log: log}); err != nil {
+			return err
+		}
+	}
+	clients, err := server.New(server.Options{Settings: settings, Log: log, Mesh: peers, Shutdown: shutdown})
+	if err != nil {
+		return err
+	}
+
+	log.Info().Str("version", version.String()).Msg("slotcast is starting")
+	if ignored := settings.Ignored(); len(ignored) > 0 {
+		log.Info().Strs("settings", ignored).Msg("ignoring Redis settings that do not apply")
+	}
+	if peers != nil {
+		peers.Start(clients)
+	}
+	clients.Start()
+	var background sync.WaitGroup
+	background.Go(func() { trimMemory(ctx, clients.Traffic) })
+
+	<-ctx.Done()
+	log.Info().Msg("stopping")
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), settings.Current().ShutdownTimeout)
+	defer cancel()
+	if peers != nil {
+		peers.Stop(grace) // subscribers stay connected while the links drain
+	}
+	clients.Close(grace)
+	background.Wait()
+	log.Info().Msg("stopped")
+	return nil
+}

@@ -1,0 +1,150 @@
+package server
+
+import (
+	"time"
+
+	"github.com/slotcast/slotcast/internal/wire"
+	"github.com/slotcast/slotcast/pubsub"
+	"github.com/slotcast/slotcast/resp"
+)
+
+var publishCommands = []command{
+	{
+		name: "publish", arity: 3, flags: pubSub | fast, lastName: 1, run: publishRun,
+		syntax: "channel message", summary: "Send a message to a channel's subscribers on every node.",
+		handler: func(c *client, args [][]byte) { c.stage(args, false) },
+	},
+	{
+		name: "spublish", arity: 3, flags: pubSub | fast | sharded, lastName: 1, run: publishRun,
+		syntax: "shardchannel message", summary: "Send a message to a shard channel's subscribers within its shard.",
+		handler: func(c *client, args [][]byte) { c.stage(args, true) },
+	},
+}
+
+// maxStaged bounds how long one batch keeps subscribes waiting.
+const maxStaged = 512
+
+// stage adds a message to the open run. Its bytes stay in the read buffer.
+func (c *client) stage(args [][]byte, shard bool) {
+	if size := len(args[1]) + len(args[2]); size > minMessageLimit && size > c.server.maxMessageSize() {
+		c.failf("ERR message of %d bytes is larger than the %d that cluster-link-sendbuf-limit allows", size, c.server.maxMessageSize())
+		c.counts.commands[c.command.index].record(1, 0, true)
+		return
+	}
+	c.joinRun(publishRun)
+	c.staged = append(c.staged, pubsub.Message{Channel: args[1], Payload: args[2], Shard: shard})
+	if len(c.staged) == maxStaged {
+		c.settle()
+	}
+}
+
+// No link refuses a message this small, so it is not worth asking.
+const minMessageLimit = 4 << 10
+
+func (s *Server) maxMessageSize() int {
+	if s.mesh != nil {
+		return s.mesh.MaxMessageSize()
+	}
+	return s.maxReplicatedSize()
+}
+
+// publishStaged sends the run to other nodes and to local subscribers. Only then
+// does it reply, so that an acknowledged message is already in every queue.
+func (c *client) publishStaged() {
+	s, messages, start := c.server, c.staged, time.Now()
+	c.staged = c.staged[:0]
+	if err := s.forward(messages); err != nil {
+		for range messages {
+			c.fail("TRYAGAIN The message was not published: " + err.Error())
+		}
+		return
+	}
+
+	fanout := s.registry.Match(messages, &c.sub)
+	c.deliver(fanout, messages)
+	c.replyToPublishes(fanout, len(messages))
+	fanout.Done()
+	c.feeder.Dispatch()
+	c.countPublished(messages, time.Since(start))
+	c.feeder.Pace()
+}
+
+func (s *Server) forward(messages []pubsub.Message) error {
+	if s.mesh != nil {
+		return s.mesh.Forward(messages)
+	}
+	return s.forwardToReplicas(messages)
+}
+
+func (c *client) replyToPublishes(fanout *pubsub.Fanout[*wire.Conn], messages int) {
+	echoed := false
+	for i := range messages {
+		if !c.silent {
+			c.out = resp.AppendInt(c.out, int64(fanout.Receivers(i)))
+		}
+		switch {
+		case !fanout.Echoes(i):
+		case c.executing:
+			c.echoes = fanout.AppendEcho(c.echoes, c.protocol, i)
+		default:
+			c.out, echoed = fanout.AppendEcho(c.out, c.protocol, i), true
+		}
+	}
+	if echoed {
+		c.sendPushes() // before a slot move can end the subscription
+	}
+}
+
+func (c *client) countPublished(messages []pubsub.Message, took time.Duration) {
+	shard := 0
+	for i := range messages {
+		if messages[i].Shard {
+			shard++
+		}
+	}
+	for i, n := range [...]int{len(messages) - shard, shard} {
+		if n > 0 { // publishCommands are the table's first rows
+			c.counts.commands[i].record(n, took*time.Duration(n)/time.Duration(len(messages)), false)
+		}
+	}
+}
+
+// deliver queues a batch for its local subscribers, and returns how many
+// messages found none.
+func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn], messages []pubsub.Message) (unheard int) {
+	var bytes, classic, shard int
+	for conn, run := range fanout.Deliveries() {
+		bytes += t.feeder.Feed(conn, run)
+	}
+	for i := range messages {
+		switch n := fanout.Receivers(i); {
+		case n == 0:
+			unheard++
+		case messages[i].Shard:
+			shard += n
+		default:
+			classic += n
+		}
+	}
+	t.counts.add(bytesOut, bytes)
+	t.counts.add(deliveredClassic, classic)
+	t.counts.add(deliveredShard, shard)
+	return unheard
+}
+
+// Deliver hands messages from another node to the local subscribers, and returns
+// how many found none. It pauses while those that are still reading are far behind.
+func (s *Server) Deliver(messages []pubsub.Message) (unheard int) {
+	t := s.takeTurn()
+	defer s.returnTurn(t)
+	for len(messages) > 0 {
+		batch := messages[:min(len(messages), maxStaged)]
+		messages = messages[len(batch):]
+		fanout := s.registry.Match(batch, nil)
+		unheard += t.deliver(fanout, batch)
+		fanout.Done()
+		t.feeder.Dispatch()
+		t.feeder.Pace()
+	}
+	return unheard
+}
