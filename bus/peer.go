@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -34,8 +35,8 @@ type Peer struct {
 	address     string
 	stopDialing context.CancelFunc
 
-	connected                      atomic.Bool
-	acknowledged, heard, refusedAt atomic.Int64 // instants
+	connected                                   atomic.Bool
+	acknowledged, heard, refusedAt, restartedAt atomic.Int64 // instants
 
 	mu      sync.Mutex
 	process *process
@@ -84,12 +85,8 @@ func (p *Peer) Status() Status {
 		Acknowledged: acknowledged.time(),
 		Heard:        instant(p.heard.Load()).time(),
 	}
-	switch {
-	case acknowledged == 0:
-	case status.Refused:
-		status.Silence = refusedAt.since(acknowledged)
-	default:
-		status.Silence = now().since(acknowledged)
+	if contact := max(acknowledged, instant(p.restartedAt.Load())); contact != 0 {
+		status.Silence = cmp.Or(refusedAt, now()).since(contact)
 	}
 	return status
 }
@@ -129,6 +126,7 @@ func (p *Peer) meet(boot uint64) *process {
 		<-old.announced
 		old.cancel()
 		silence := p.Status().Silence
+		p.restartedAt.Store(int64(now()))
 		p.clearRefused()
 		p.sender.restart()
 		p.bus.handler.Restarted(p, silence)
