@@ -29,7 +29,7 @@ type connection struct {
 func (c *connection) flags(defaultAddr string) []cli.Flag {
 	const category = "Connection"
 	return []cli.Flag{
-		&cli.StringFlag{Category: category, Name: "addr", Destination: &c.addr, Value: defaultAddr, Usage: "`HOST:PORT` of any node"},
+		&cli.StringFlag{Category: category, Name: "addr", Destination: &c.addr, Value: defaultAddr, EnvVars: []string{"SLOTCAST_ADDR"}, Usage: "`HOST:PORT` of any node"},
 		&cli.StringFlag{Category: category, Name: "user", Destination: &c.user, Usage: "log in as the ACL user `NAME`"},
 		&cli.StringFlag{Category: category, Name: "password", Destination: &c.password, EnvVars: []string{"SLOTCAST_PASSWORD"}, Usage: "log in with `PASSWORD`"},
 		&cli.BoolFlag{Category: category, Name: "tls", Destination: &c.tls, DisableDefaultText: true, Usage: "connect with TLS"},

@@ -45,6 +45,7 @@ slotcast bench                    compare PUBLISH with SPUBLISH`,
 			pubCommand(),
 			statusCommand(),
 			healthCommand(),
+			secretCommand(),
 		},
 	}
 	refuseMistakes(app)

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -35,7 +37,9 @@ slotcast up -- --publish-routing interest   with a setting of slotcast serve`,
 			}
 			options.Settings = c.Args().Slice()
 			options.ToolsAddr = upAddr
-			return console.Up(c.Context, options, c.App.Writer)
+			ctx, stop := signal.NotifyContext(c.Context, syscall.SIGHUP) // the terminal was closed
+			defer stop()
+			return console.Up(ctx, options, c.App.Writer)
 		},
 	}
 }

@@ -1,5 +1,5 @@
-// Package console is what a person runs beside a cluster: up, sub, pub, status
-// and health. It talks to nodes as any application would, through go-redis.
+// Package console is what a person runs beside a cluster: up, sub, pub, status,
+// health and secret. It talks to nodes as any application would, through go-redis.
 package console
 
 import (
