@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"os/signal"
@@ -13,6 +12,7 @@ import (
 	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/internal/launch"
 	"github.com/slotcast/slotcast/internal/logging"
+	"github.com/slotcast/slotcast/internal/node"
 )
 
 func serveCommand() *cli.Command {
@@ -56,5 +56,5 @@ func serve(c *cli.Context) error {
 			stop()
 		}()
 	}
-	return errors.Join(ctx.Err(), errors.ErrUnsupported) // return node.Run(ctx, settings, log.Logger)
+	return node.Run(ctx, settings, log.Logger)
 }
