@@ -100,14 +100,14 @@ func (e Edit[S]) UnsubscribeAll(s *Subscriber[S]) {
 	s.muted = nil
 }
 
-// EndSlot ends the shard subscriptions in a slot, for as long as lost says so,
-// and yields each. It lets publishers in between steps. It leaves muted ones
-// to EndMuted, since their acknowledgements must come first.
-func (e Edit[S]) EndSlot(slot slots.Slot, lost func(slots.Slot) bool) iter.Seq2[*Subscriber[S], string] {
+// EndSlot ends the shard subscriptions in a slot, and yields each. It lets
+// publishers in between steps. It leaves muted ones to EndMuted, since their
+// acknowledgements must come first.
+func (e Edit[S]) EndSlot(slot slots.Slot) iter.Seq2[*Subscriber[S], string] {
 	return func(yield func(*Subscriber[S], string) bool) {
 		steps := 0
 		// Walking backwards stays right under swapRemove, ours and others'.
-		for i := len(e.r.bySlot[slot]) - 1; i >= 0 && lost(slot); i = min(i, len(e.r.bySlot[slot])) - 1 {
+		for i := len(e.r.bySlot[slot]) - 1; i >= 0; i = min(i, len(e.r.bySlot[slot])) - 1 {
 			t := e.r.bySlot[slot][i]
 			for j := len(t.members()) - 1; j >= 0; j-- {
 				m := t.members()[j]

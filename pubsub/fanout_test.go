@@ -170,7 +170,7 @@ func TestMutedSubscriptionsGetNothingAndEndApart(t *testing.T) {
 	lost := func(s slots.Slot) bool { return s == slot }
 	edit = r.Edit()
 	defer edit.Done()
-	for s, name := range edit.EndSlot(slot, lost) {
+	for s, name := range edit.EndSlot(slot) {
 		if s.Sink != heard || name == "b" {
 			t.Errorf("EndSlot ended %q for the wrong client or slot", name)
 		}

@@ -20,14 +20,18 @@ func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error 
 	defer shutdown()
 
 	// Every port is opened before anything starts, so that a failure is one clear line.
+	ports, err := server.Listen(settings.Current())
+	if err != nil {
+		return err
+	}
+	defer ports.Close()
 	var peers *mesh.Mesh
-	var err error
 	if settings.Current().ClusterEnabled {
-		if peers, err = mesh.New(mesh.Options{Settings: settings, Log: log}); err != nil {
+		if peers, err = mesh.New(mesh.Options{Settings: settings, Bind: ports.Addresses(), Log: log}); err != nil {
 			return err
 		}
 	}
-	clients, err := server.New(server.Options{Settings: settings, Log: log, Mesh: peers, Shutdown: shutdown})
+	clients, err := server.New(server.Options{Settings: settings, Log: log, Ports: ports, Mesh: peers, Shutdown: shutdown})
 	if err != nil {
 		return err
 	}

@@ -21,14 +21,13 @@ var (
 
 func (s *Server) slotLost(slot slots.Slot) bool { return !s.mesh.Topology().Serves(slot) }
 
-// EndShardSubscriptions pushes sunsubscribe for each subscription in those of
-// the slots that this node does not serve.
+// EndShardSubscriptions pushes sunsubscribe for each subscription in the slots.
 func (s *Server) EndShardSubscriptions(lost *slots.Set) {
 	var feeder wire.Feeder
 	var push []byte
 	for slot := range lost.All() {
 		edit := s.registry.Edit()
-		for sub, name := range edit.EndSlot(slot, s.slotLost) {
+		for sub, name := range edit.EndSlot(slot) {
 			push = sub.AppendUnsubscribed(push[:0], pubsub.Shard, []byte(name))
 			feeder.Feed(sub.Sink, []block.Piece{{Bytes: push}})
 		}

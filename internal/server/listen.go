@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -27,8 +29,20 @@ type listener struct {
 	entrance entrance
 }
 
-func (s *Server) listen() error {
-	settings := s.settings.Current()
+// Ports is a node's open client ports.
+type Ports struct{ listeners []listener }
+
+// Listen opens the client ports. Clients wait in the kernel's queue until a Server starts.
+func Listen(settings *config.Settings) (*Ports, error) {
+	p := &Ports{}
+	if err := p.open(settings); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Ports) open(settings *config.Settings) error {
 	for _, port := range []struct {
 		setting  string
 		number   int
@@ -45,7 +59,7 @@ func (s *Server) listen() error {
 			l, err := listenOn(bind, port.number)
 			switch {
 			case err == nil:
-				s.listeners = append(s.listeners, &listener{l, port.entrance})
+				p.listeners = append(p.listeners, listener{l, port.entrance})
 			case errors.Is(err, syscall.EADDRINUSE):
 				return fmt.Errorf("port %d on %s is in use: choose another with --%s", port.number, bind.Host, port.setting)
 			case !bind.Optional:
@@ -53,7 +67,7 @@ func (s *Server) listen() error {
 			}
 		}
 	}
-	if len(s.listeners) == 0 {
+	if len(p.listeners) == 0 {
 		return errors.New("nothing to listen on: check --bind and --port")
 	}
 	return nil
@@ -71,13 +85,25 @@ func listenOn(bind config.BindAddress, port int) (*net.TCPListener, error) {
 	return net.ListenTCP("tcp6", address)
 }
 
-func (s *Server) closeListeners() {
-	for _, l := range s.listeners {
+// Addresses returns the addresses that were bound, without optional ones that the machine lacks.
+func (p *Ports) Addresses() []netip.Addr {
+	var addresses []netip.Addr
+	for _, l := range p.listeners {
+		if ip := l.Addr().(*net.TCPAddr).AddrPort().Addr().Unmap(); !slices.Contains(addresses, ip) {
+			addresses = append(addresses, ip)
+		}
+	}
+	return addresses
+}
+
+// Close may be called more than once.
+func (p *Ports) Close() {
+	for _, l := range p.listeners {
 		_ = l.Close()
 	}
 }
 
-func (s *Server) accept(l *listener) {
+func (s *Server) accept(l listener) {
 	s.log.Info().Stringer("address", l.Addr()).Bool("tls", l.entrance == tlsPort).Msg("accepting clients")
 	var backoff time.Duration
 	for {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"strings"
 	"time"
 
 	"github.com/slotcast/slotcast/internal/wire"
@@ -55,7 +56,7 @@ func (c *client) publishStaged() {
 	c.staged = c.staged[:0]
 	if err := s.forward(messages); err != nil {
 		for range messages {
-			c.fail("TRYAGAIN The message was not published: " + err.Error())
+			c.fail("TRYAGAIN The message was not published: " + strings.TrimPrefix(err.Error(), "ERR "))
 		}
 		return
 	}
@@ -111,40 +112,39 @@ func (c *client) countPublished(messages []pubsub.Message, took time.Duration) {
 
 // deliver queues a batch for its local subscribers, and returns how many
 // messages found none.
-func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn], messages []pubsub.Message) (unheard int) {
-	var bytes, classic, shard int
+func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn], messages []pubsub.Message) (unheard ByKind) {
+	var bytes int
+	var delivered ByKind
 	for conn, run := range fanout.Deliveries() {
 		bytes += t.feeder.Feed(conn, run)
 	}
 	for i := range messages {
-		switch n := fanout.Receivers(i); {
-		case n == 0:
-			unheard++
-		case messages[i].Shard:
-			shard += n
-		default:
-			classic += n
+		if n := fanout.Receivers(i); n > 0 {
+			delivered.add(messages[i].Shard, n)
+		} else {
+			unheard.add(messages[i].Shard, 1)
 		}
 	}
 	t.counts.add(bytesOut, bytes)
-	t.counts.add(deliveredClassic, classic)
-	t.counts.add(deliveredShard, shard)
+	t.counts.add(deliveredClassic, int(delivered.Classic))
+	t.counts.add(deliveredShard, int(delivered.Shard))
 	return unheard
 }
 
 // Deliver hands messages from another node to the local subscribers, and returns
 // how many found none. It pauses while those that are still reading are far behind.
-func (s *Server) Deliver(messages []pubsub.Message) (unheard int) {
+func (s *Server) Deliver(messages []pubsub.Message) (unheardClassic, unheardShard int) {
 	t := s.takeTurn()
 	defer s.returnTurn(t)
 	for len(messages) > 0 {
 		batch := messages[:min(len(messages), maxStaged)]
 		messages = messages[len(batch):]
 		fanout := s.registry.Match(batch, nil)
-		unheard += t.deliver(fanout, batch)
+		unheard := t.deliver(fanout, batch)
+		unheardClassic, unheardShard = unheardClassic+int(unheard.Classic), unheardShard+int(unheard.Shard)
 		fanout.Done()
 		t.feeder.Dispatch()
 		t.feeder.Pace()
 	}
-	return unheard
+	return unheardClassic, unheardShard
 }

@@ -31,6 +31,7 @@ import (
 type Options struct {
 	Settings *config.Store
 	Log      zerolog.Logger
+	Ports    *Ports
 	Mesh     *mesh.Mesh // nil on a standalone node
 	// Shutdown is called for the SHUTDOWN command, and must not wait.
 	Shutdown func()
@@ -57,9 +58,9 @@ type Server struct {
 	// Lines that a client can provoke at will are logged at a limited rate.
 	refusalLog, guardLog, acceptLog rate.Sometimes
 
-	listeners []*listener
-	stop      chan struct{}
-	services  sync.WaitGroup
+	ports    *Ports
+	stop     chan struct{}
+	services sync.WaitGroup
 
 	mu           sync.Mutex
 	clients      map[int64]*client
@@ -68,7 +69,7 @@ type Server struct {
 
 var errStopping = errors.New("the server is stopping")
 
-// New opens the client ports. Clients wait in the kernel's queue until Start.
+// New makes a server that is not yet serving.
 func New(options Options) (*Server, error) {
 	var runID [20]byte
 	_, _ = rand.Read(runID[:])
@@ -76,6 +77,7 @@ func New(options Options) (*Server, error) {
 		settings:   options.Settings,
 		log:        options.Log,
 		mesh:       options.Mesh,
+		ports:      options.Ports,
 		shutdown:   options.Shutdown,
 		commands:   newCommandTable(),
 		registry:   pubsub.NewRegistry[*wire.Conn](),
@@ -92,13 +94,9 @@ func New(options Options) (*Server, error) {
 
 	err := s.setUpSecurity()
 	if err == nil {
-		err = s.listen()
-	}
-	if err == nil {
 		s.hub, err = wire.NewHub(wireLimits(s.settings.Current()))
 	}
 	if err != nil {
-		s.closeListeners()
 		return nil, err
 	}
 	s.settings.OnChange(func(_, next *config.Settings) error {
@@ -112,7 +110,7 @@ func New(options Options) (*Server, error) {
 func (s *Server) Start() {
 	s.startReplication()
 	s.services.Go(s.keepHouse)
-	for _, l := range s.listeners {
+	for _, l := range s.ports.listeners {
 		s.services.Go(func() { s.accept(l) })
 	}
 }
@@ -120,7 +118,7 @@ func (s *Server) Start() {
 // Close stops accepting, sends clients what is queued for them, and disconnects them.
 func (s *Server) Close(ctx context.Context) {
 	close(s.stop)
-	s.closeListeners()
+	s.ports.Close()
 	s.services.Wait()
 	s.stopReplication(ctx)
 	for _, c := range s.allClients() {

@@ -134,6 +134,14 @@ func (s *stats) reset() {
 // ByKind is a count of classic and of shard messages.
 type ByKind struct{ Classic, Shard int64 }
 
+func (k *ByKind) add(shard bool, n int) {
+	if shard {
+		k.Shard += int64(n)
+	} else {
+		k.Classic += int64(n)
+	}
+}
+
 // Stats is a snapshot of the client side of a node. Its counters run from the
 // start, or from CONFIG RESETSTAT.
 type Stats struct {
