@@ -31,7 +31,7 @@ type release struct {
 	unmarked map[*bus.Peer]bool
 	marked   latch
 	ended    latch
-	// regained is set if the node serves one of the slots again. Older
+	// regained is set if the node serves one of the slots by now. Older
 	// subscribers have missed messages, and new ones wait until they are gone.
 	regained bool
 }
@@ -43,16 +43,42 @@ func newReleaser(exchange *control.Exchange) *releaser {
 	}
 }
 
-// add queues lost slots, with the nodes that served them too.
+// switchRoutes installs new routes and queues the slots that they lose, in one
+// step: a client that is told sunsubscribe asks this node where to go, and one
+// that the new routes let in must find any hold in place.
+func (m *Mesh) switchRoutes(old, next *routes) {
+	r := m.release
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.add(old.topology.Owned.Without(next.topology.Owned), old.shardMates())
+	// Those who came in by ASKING have been missing the owner's messages.
+	r.add(imported(old.topology).Without(imported(next.topology)), nil)
+	for _, pending := range []*release{r.waiting, r.current} {
+		if pending != nil && *pending.lost.Without(next.topology.Owned) != pending.lost {
+			pending.regained = true
+		}
+	}
+	m.routes.Store(next)
+}
+
+func imported(t *cluster.Topology) *slots.Set {
+	var set slots.Set
+	for _, open := range t.OpenSlots {
+		if open.Importing {
+			set.Add(open.Slot)
+		}
+	}
+	return &set
+}
+
+// add queues lost slots, with the nodes that served them too. It needs the lock.
 func (r *releaser) add(lost *slots.Set, mates []route) {
 	if lost.Len() == 0 {
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if r.waiting == nil {
 		r.waiting = &release{unmarked: map[*bus.Peer]bool{}, marked: newLatch(), ended: newLatch()}
-		r.wake <- struct{}{}
+		r.wake <- struct{}{} // begin took the last one, so there is room
 	}
 	for slot := range lost.All() {
 		r.waiting.lost.Add(slot)
@@ -60,17 +86,6 @@ func (r *releaser) add(lost *slots.Set, mates []route) {
 	for _, mate := range mates {
 		if mate.node.Health == cluster.Online {
 			r.waiting.unmarked[mate.link] = true
-		}
-	}
-}
-
-// holdIfRegained must precede the routes that serve these slots.
-func (r *releaser) holdIfRegained(owned *slots.Set) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, pending := range []*release{r.waiting, r.current} {
-		if pending != nil && *pending.lost.Without(owned) != pending.lost {
-			pending.regained = true
 		}
 	}
 }

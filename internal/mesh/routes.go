@@ -62,10 +62,7 @@ func (m *Mesh) apply(next *cluster.Topology) {
 	} else if old.justMoved() {
 		r.former = old.former
 	}
-	m.release.holdIfRegained(next.Owned)
-	m.routes.Store(r)
-	// Only now, since a client that is told sunsubscribe asks this node where to go.
-	m.release.add(old.topology.Owned.Without(next.Owned), old.shardMates())
+	m.switchRoutes(old, r)
 
 	if !r.joining {
 		m.joined.open()
