@@ -31,7 +31,7 @@ type release struct {
 	unmarked map[*bus.Peer]bool
 	marked   latch
 	ended    latch
-	// regained is set if the node serves one of the slots by now. Older
+	// regained is set if the node serves one of the slots again. Older
 	// subscribers have missed messages, and new ones wait until they are gone.
 	regained bool
 }
@@ -51,24 +51,12 @@ func (m *Mesh) switchRoutes(old, next *routes) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.add(old.topology.Owned.Without(next.topology.Owned), old.shardMates())
-	// Those who came in by ASKING have been missing the owner's messages.
-	r.add(imported(old.topology).Without(imported(next.topology)), nil)
 	for _, pending := range []*release{r.waiting, r.current} {
 		if pending != nil && *pending.lost.Without(next.topology.Owned) != pending.lost {
 			pending.regained = true
 		}
 	}
 	m.routes.Store(next)
-}
-
-func imported(t *cluster.Topology) *slots.Set {
-	var set slots.Set
-	for _, open := range t.OpenSlots {
-		if open.Importing {
-			set.Add(open.Slot)
-		}
-	}
-	return &set
 }
 
 // add queues lost slots, with the nodes that served them too. It needs the lock.
