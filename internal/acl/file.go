@@ -15,6 +15,9 @@ type Definition struct {
 	Words  []string // the name, then the rules
 }
 
+// Name returns the name of the user.
+func (d Definition) Name() string { return d.Words[0] }
+
 // String returns the definition as a line of an ACL file.
 func (d Definition) String() string { return "user " + strings.Join(d.Words, " ") }
 
@@ -48,7 +51,7 @@ func (t *Users) Replace(definitions []Definition, defaultPassword string) error 
 	defer t.mu.Unlock()
 	defined := map[string]*rules{}
 	for _, d := range definitions {
-		name := d.Words[0]
+		name := d.Name()
 		if defined[name] != nil {
 			return fmt.Errorf("%s: user %q is defined twice", d.Origin, name)
 		}

@@ -29,6 +29,13 @@ func (u *User) Open() bool {
 // AllChannels reports whether the user may use every channel.
 func (u *User) AllChannels() bool { return u.rules.Load().root.allChannels }
 
+// AllowsEveryChannel reports whether Check passes the command whatever its
+// channels. It may say no where only a selector would.
+func (u *User) AllowsEveryChannel(command int) bool {
+	r := u.rules.Load()
+	return r.root.allowed[command] && r.root.allChannels
+}
+
 // Describe returns the user's rules.
 func (u *User) Describe() Description { return u.rules.Load().describe() }
 

@@ -70,17 +70,26 @@ func bindAddresses(field *[]BindAddress) value {
 	})
 }
 
-// peers takes host[:port] items, separated by commas or spaces.
+// peers takes host[:port][@busport] items, separated by commas or spaces.
 func peers(field *[]string) value {
 	return wordList(field, "HOST[:PORT],...", func(word string) ([]string, error) {
 		items := strings.Fields(strings.ReplaceAll(word, ",", " "))
 		for _, item := range items {
-			if _, err := parseHostPort(item); err != nil && checkHost(strings.Trim(item, "[]")) != nil {
-				return nil, errors.New("each peer must be HOST or HOST:PORT, with an IPv6 host in brackets")
+			if !isPeer(item) {
+				return nil, errors.New("each peer must be HOST, HOST:PORT or HOST:PORT@BUSPORT, with an IPv6 host in brackets")
 			}
 		}
 		return items, nil
 	}, func(peer string) string { return peer })
+}
+
+func isPeer(item string) bool {
+	address, busPort, hasBusPort := strings.Cut(item, "@")
+	if _, err := parseInteger(busPort, 1, math.MaxUint16); hasBusPort && err != nil {
+		return false
+	}
+	_, err := parseHostPort(address)
+	return err == nil || checkHost(strings.Trim(address, "[]")) == nil
 }
 
 func parseHostPort(address string) (HostPort, error) {

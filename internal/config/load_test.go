@@ -73,12 +73,12 @@ func TestFlagsBeatVariablesBeatTheFile(t *testing.T) {
 	t.Setenv("SLOTCAST_PORT", "2")
 	t.Setenv("SLOTCAST_TIMEOUT", "2")
 	t.Setenv("SLOTCAST_MAXCLIENTS", "")
-	s := mustLoad(t, "--port", "010", "--user", "ann off &a,b", "--peers", "a:1,b, [::1]:2", "--save", "").Current()
+	s := mustLoad(t, "--port", "010", "--user", "ann off &a,b", "--peers", "a:1,b, [::1]:2@3", "--save", "").Current()
 	expect(t, "port", s.Port, 10)
 	expect(t, "timeout", s.Timeout, 2*time.Second)
 	expect(t, "maxclients", s.MaxClients, 1)
 	expect(t, "users", fmt.Sprint(s.Users), "[user bob on user ann off &a,b]")
-	expect(t, "peers", s.Peers, []string{"a:1", "b", "[::1]:2"})
+	expect(t, "peers", s.Peers, []string{"a:1", "b", "[::1]:2@3"})
 	expect(t, "cluster-enabled", s.ClusterEnabled, true)
 }
 

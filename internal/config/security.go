@@ -33,7 +33,7 @@ func users(field *[]acl.Definition) value {
 // overrideUsers lets users from a later source replace those of the same name.
 func overrideUsers(earlier, later []acl.Definition) []acl.Definition {
 	kept := slices.DeleteFunc(slices.Clone(earlier), func(old acl.Definition) bool {
-		return slices.ContainsFunc(later, func(d acl.Definition) bool { return d.Words[0] == old.Words[0] })
+		return slices.ContainsFunc(later, func(d acl.Definition) bool { return d.Name() == old.Name() })
 	})
 	return append(kept, later...)
 }

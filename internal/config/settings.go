@@ -87,8 +87,8 @@ type Settings struct {
 	HTTPProfiling bool
 }
 
-// busPortOffset separates the default bus port from the client port.
-const busPortOffset = 10000
+// BusPortOffset separates the default bus port from the client port.
+const BusPortOffset = 10000
 
 // BusPort is the port that the cluster bus listens on.
 func (s *Settings) BusPort() int {
@@ -96,9 +96,9 @@ func (s *Settings) BusPort() int {
 	case s.ClusterPort != 0:
 		return s.ClusterPort
 	case s.TLSPort != 0 && (s.TLSCluster || s.Port == 0):
-		return s.TLSPort + busPortOffset
+		return s.TLSPort + BusPortOffset
 	default:
-		return s.Port + busPortOffset
+		return s.Port + BusPortOffset
 	}
 }
 

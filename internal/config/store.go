@@ -47,8 +47,8 @@ func (s *Store) OnChange(apply func(old, next *Settings) error) {
 // Pair is a setting's name and its value as text.
 type Pair struct{ Name, Value string }
 
-// Get returns the settings whose names match, as CONFIG GET shows them.
-func (s *Store) Get(match func(name string) bool) []Pair {
+// Pairs returns the settings that CONFIG GET shows.
+func (s *Store) Pairs() []Pair {
 	pairs := slices.Clone(probed)
 	for _, row := range s.Current().table() {
 		if !row.hidden {
@@ -57,7 +57,7 @@ func (s *Store) Get(match func(name string) bool) []Pair {
 			}
 		}
 	}
-	return slices.DeleteFunc(pairs, func(p Pair) bool { return !match(p.Name) })
+	return pairs
 }
 
 // Set changes all of the settings or none, as CONFIG SET does. Its errors

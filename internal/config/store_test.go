@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -31,7 +32,7 @@ func TestSetChangesAllOrNothing(t *testing.T) {
 	expect(t, "error", store.Set(Pair{"Timeout", "1"}, Pair{"save", ""}, Pair{"maxmemory-clients", "1kb"}), nil)
 	expect(t, "timeout", store.Current().Timeout, time.Second)
 	expect(t, "the earlier snapshot's timeout", before.Timeout, 0)
-	expect(t, "CONFIG GET", store.Get(func(name string) bool { return strings.HasPrefix(name, "maxmemory") || name == "cluster-secret" }),
+	expect(t, "CONFIG GET", slices.DeleteFunc(store.Pairs(), func(p Pair) bool { return !strings.HasPrefix(p.Name, "maxmemory") }),
 		[]Pair{{"maxmemory", "0"}, {"maxmemory-policy", "noeviction"}, {"maxmemory-clients", "1024"}})
 }
 

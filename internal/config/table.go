@@ -62,7 +62,7 @@ func (s *Settings) groups() []group {
 			{name: "cluster-enabled", initial: "no", value: boolean(&s.ClusterEnabled),
 				help: "Run as a cluster node"},
 			{name: "peers", value: peers(&s.Peers),
-				help: "The nodes that form a cluster by themselves, in the same order on each; implies cluster-enabled"},
+				help: "The nodes that form a cluster by themselves, in the same order on each; add @BUSPORT to one with its own cluster-port; implies cluster-enabled"},
 			{name: "replicas", initial: "0", value: integer(&s.Replicas, 0, math.MaxInt16),
 				help: "Replicas per shard when the peers form a cluster"},
 			{name: "cluster-port", initial: "0", value: port(&s.ClusterPort),

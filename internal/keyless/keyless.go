@@ -48,7 +48,7 @@ var keyCommands = strings.Fields(`
 `)
 
 var otherCommands = strings.Fields(`
-	debug failover latency lolwut memory module monitor psync replconf slowlog sync acl|log
+	debug failover latency lolwut memory module monitor psync replconf slowlog sync acl|dryrun acl|log
 	client|caching client|getredir client|no-evict client|no-touch client|pause client|trackinginfo
 	client|unblock client|unpause cluster|count-failure-reports cluster|flushslots cluster|links
 	cluster|migration cluster|myshardid cluster|replicas cluster|saveconfig cluster|slaves

@@ -3,27 +3,85 @@ package server
 import (
 	"crypto/tls"
 	"net"
+	"sync"
+
+	"github.com/slotcast/slotcast/internal/acl"
+	"github.com/slotcast/slotcast/internal/certs"
 )
 
-type security struct{}
+// security is the part of a Server that decides who gets in.
+type security struct {
+	certs *certs.Source
+	// administering keeps the users and the settings about them in step. Only
+	// the commands that load, save or configure them take it.
+	administering sync.Mutex
+}
 
-var securityCommands []command
+var securityCommands = []command{
+	{
+		name: "auth", arity: -2, flags: fast | noAuth, categories: acl.Connection,
+		syntax: "[username] password", summary: "Authenticate the connection.", handler: (*client).auth,
+	},
+	{name: "acl", arity: -2, summary: "Manage users and their rights.", subcommands: aclCommands},
+	{name: "config", arity: -2, summary: "Read and change settings.", subcommands: configCommands},
+}
 
-func (s *Server) setUpSecurity() error { return nil }
+func (s *Server) setUpSecurity() (err error) {
+	if err := s.loadUsers(); err != nil {
+		return err
+	}
+	s.certs, err = certs.Watch(s.settings)
+	return err
+}
+
+func (s *Server) serverTLS() *tls.Config { return s.certs.Server() }
+
+const protectedModeError = "DENIED slotcast is running in protected mode because protected mode is enabled and no password is set " +
+	"for the default user. In this mode connections are only accepted from the loopback interface. " +
+	"To let others connect, set requirepass. On a network that only trusted clients can reach, you may set protected-mode to no instead."
 
 // protectedModeRefusal returns the error for a client that may not connect, or nothing.
-func (s *Server) protectedModeRefusal(net.Addr) string { return "" }
+func (s *Server) protectedModeRefusal(remote net.Addr) string {
+	address, _ := remote.(*net.TCPAddr)
+	if !s.settings.Current().ProtectedMode || !s.users.Default().Open() || address != nil && address.IP.IsLoopback() {
+		return ""
+	}
+	s.guardLog.Do(func() {
+		s.log.Warn().Stringer("addr", remote).Msg("protected mode refused a client; set requirepass to let it in")
+	})
+	return protectedModeError
+}
 
-func (s *Server) serverTLS() *tls.Config { return nil }
+func (c *client) auth(args [][]byte) {
+	name := acl.DefaultName
+	switch {
+	case len(args) > 3:
+		c.fail(syntaxError)
+		return
+	case len(args) == 3:
+		name = string(args[1])
+	case c.server.users.Default().Open():
+		c.fail("ERR AUTH <password> called without any password configured for the default user. " +
+			"Are you sure your configuration is correct?")
+		return
+	}
+	if c.authenticate(name, args[len(args)-1]) {
+		c.replyOK()
+	}
+}
 
 // authenticate makes the client that user, or replies with an error.
 func (c *client) authenticate(name string, password []byte) bool {
 	user := c.server.users.Authenticate(name, password)
 	if user == nil {
+		// The name is left out: it is a password whenever the two were swapped.
+		c.server.guardLog.Do(func() { c.identify(c.server.log.Warn()).Msg("a client failed to authenticate") })
 		c.fail("WRONGPASS invalid username-password pair or user is disabled.")
 		return false
 	}
 	c.authenticated = true
 	c.update(func(p *profile) { p.user = user })
+	// Subscriptions do not pass to a user who could not have made them.
+	c.disconnectIfRevoked(c)
 	return true
 }
