@@ -73,9 +73,10 @@ func (c *client) aclSetUser(args [][]byte) {
 	err := c.server.users.Set(string(args[2]), texts(args[3:])...)
 	if wrong, ok := errors.AsType[*acl.RuleError](err); ok {
 		c.failf("ERR Error in ACL SETUSER modifier %s: %v", wrong.Modifier(), wrong.Err)
-	} else if c.replyOutcome(err) {
-		c.disconnectRevoked()
+		return
 	}
+	c.replyOutcome(err)
+	c.disconnectRevoked()
 }
 
 func (c *client) aclDeleteUsers(args [][]byte) {
@@ -89,7 +90,8 @@ func (c *client) aclDeleteUsers(args [][]byte) {
 }
 
 func (c *client) aclLoad(_ [][]byte) {
-	if c.requireACLFile() && c.replyOutcome(c.server.loadUsers()) {
+	if c.requireACLFile() {
+		c.replyOutcome(c.server.loadUsers())
 		c.disconnectRevoked()
 	}
 }
@@ -182,16 +184,6 @@ func (c *client) aclGeneratePassword(args [][]byte) {
 
 func (c *client) rejectExtraACLArguments(args [][]byte) {
 	c.failf("ERR unknown subcommand or wrong number of arguments for '%s'. Try ACL HELP.", args[1])
-}
-
-// replyOutcome replies with OK or the error, and reports which.
-func (c *client) replyOutcome(err error) (succeeded bool) {
-	if err != nil {
-		c.fail("ERR " + err.Error())
-		return false
-	}
-	c.replyOK()
-	return true
 }
 
 func texts(args [][]byte) []string {
