@@ -88,7 +88,7 @@ func TestUpRunsAClusterThatCanBeBrokenAndMended(t *testing.T) {
 
 func TestUpStopsEveryNodeBeforeItExits(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		args, _ := upArgs(t, 2, "--shards", "1")
 		up := startUp(t, args)
 		pids := printedBy(t, up, upPIDs)

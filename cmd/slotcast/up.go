@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -37,9 +38,19 @@ slotcast up -- --publish-routing interest   with a setting of slotcast serve`,
 			}
 			options.Settings = c.Args().Slice()
 			options.ToolsAddr = upAddr
-			ctx, stop := signal.NotifyContext(c.Context, syscall.SIGHUP) // the terminal was closed
+			ctx, stop := signal.NotifyContext(c.Context, upSignals()...)
 			defer stop()
 			return console.Up(ctx, options, c.App.Writer)
 		},
 	}
+}
+
+// upSignals are caught until `up` exits, so that even a second one lets it
+// clean up. A closed terminal stops it too, except under nohup.
+func upSignals() []os.Signal {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signals
 }

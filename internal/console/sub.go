@@ -17,9 +17,11 @@ import (
 	"github.com/slotcast/slotcast/slots"
 )
 
-// quietTime is how long a subscriber waits for a message before it pings, and
-// then for the answer before it takes the node for lost.
-const quietTime = 2 * time.Second
+// A subscriber pings all the time, so a long silence means that its node is lost.
+const (
+	pingInterval = time.Second
+	silenceLimit = 4 * time.Second
+)
 
 var (
 	errSlotMoved = errors.New("the slot moved")
@@ -127,17 +129,21 @@ func (l *listener) run(ctx context.Context, target Target) (err error) {
 // that fails.
 func (l *listener) listen(ctx context.Context) error {
 	subscription := l.route.client.Subscribe(ctx)
-	defer subscription.Close()
-	defer context.AfterFunc(ctx, func() { _ = subscription.Close() })()
-	subscribe := subscription.Subscribe
-	if l.options.Shard {
-		subscribe = subscription.SSubscribe
-	} else if l.options.Pattern {
-		subscribe = subscription.PSubscribe
-	}
-	if err := subscribe(ctx, l.channels...); err != nil {
+	if err := l.subscribe(ctx, subscription); err != nil {
+		_ = subscription.Close()
 		return err
 	}
+	ctx, stop := context.WithCancel(ctx)
+	var pinger sync.WaitGroup
+	pinger.Go(func() {
+		defer subscription.Close() // which also interrupts a receive
+		for sleep(ctx, pingInterval); ctx.Err() == nil; sleep(ctx, pingInterval) {
+			_ = subscription.Ping(ctx) // the receiver meets the same failure
+		}
+	})
+	defer pinger.Wait()
+	defer stop()
+
 	for {
 		received, err := l.receive(ctx, subscription)
 		if err != nil {
@@ -161,13 +167,21 @@ func (l *listener) listen(ctx context.Context) error {
 	}
 }
 
-func (l *listener) receive(ctx context.Context, subscription *redis.PubSub) (any, error) {
-	received, err := subscription.ReceiveTimeout(ctx, quietTime)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		if err = subscription.Ping(ctx); err == nil {
-			received, err = subscription.ReceiveTimeout(ctx, quietTime)
-		}
+func (l *listener) subscribe(ctx context.Context, subscription *redis.PubSub) error {
+	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
+	defer cancel()
+	switch {
+	case l.options.Shard:
+		return subscription.SSubscribe(ctx, l.channels...)
+	case l.options.Pattern:
+		return subscription.PSubscribe(ctx, l.channels...)
+	default:
+		return subscription.Subscribe(ctx, l.channels...)
 	}
+}
+
+func (l *listener) receive(ctx context.Context, subscription *redis.PubSub) (any, error) {
+	received, err := subscription.ReceiveTimeout(ctx, silenceLimit)
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, errSilent
