@@ -1,81 +1,175 @@
-// Package cluster decides who is in the cluster and which shard owns which slot.
 package cluster
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"net"
-	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/slotcast/slotcast/slots"
+	"github.com/rs/zerolog"
+
+	"github.com/slotcast/slotcast/cluster/internal/gossip"
 )
 
-// Cluster is one node's membership. Its methods are safe for concurrent use.
-type Cluster struct{}
+// inboxSize bounds the messages that wait for the machine. More are dropped, and their senders try again.
+const inboxSize = 1024
 
-// Open locks and reads the state file, or makes one, and binds the gossip sockets. Topology works from here on.
-func Open(Options) (*Cluster, error) { return nil, refuse("not built yet") }
+// Cluster is one node's membership. Its methods are safe for concurrent use;
+// those that wait for a decision do so until Start has been called.
+type Cluster struct {
+	log       zerolog.Logger
+	noisyLog  zerolog.Logger // for what a peer can repeat at will
+	transport Transport
+	gossip    *gossip.Gossip
+	saver     *saver
+
+	topology       atomic.Pointer[Topology]
+	classicBarrier atomic.Bool
+	shardBarrier   atomic.Bool
+
+	calls chan *call
+	inbox chan func()
+	wake  chan struct{}
+
+	ctx        context.Context // ends at Close
+	cancel     context.CancelFunc
+	goroutines sync.WaitGroup
+
+	// Only the goroutine of run touches these.
+	machine *machine
+	waiting []*call
+}
+
+// Open locks and reads the state file, and binds the gossip sockets. Topology works from here on.
+func Open(options Options) (*Cluster, error) {
+	list, err := newFounders(options.Peers, options.Replicas)
+	if err != nil {
+		return nil, err
+	}
+	if err := options.Settings.validate(); err != nil {
+		return nil, err
+	}
+	file, saved, err := openStateFile(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{
+		log:      options.Log,
+		noisyLog: options.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
+		saver:    newSaver(file, options.Log),
+		calls:    make(chan *call),
+		inbox:    make(chan func(), inboxSize),
+		wake:     make(chan struct{}, 1),
+		machine:  newMachine(time.Now(), rand.Uint64, options.Settings, list, saved),
+	}
+	if c.gossip, err = gossip.Listen(options.Bind, options.GossipKey, gossipHost{c}, options.Log); err != nil {
+		return nil, errors.Join(err, file.close())
+	}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.classicBarrier.Store(true)
+	c.shardBarrier.Store(true)
+	c.topology.Store(c.machine.view)
+	if c.machine.join == nil {
+		// Now, so that no client or peer is ever told an id that a crash would lose.
+		c.saver.offer(c.machine.saved())
+		_ = c.saver.save() // logged, and tried again
+	}
+	return c, nil
+}
+
+func (s *Settings) validate() error {
+	if s.NodeTimeout <= 0 {
+		return fmt.Errorf("the node timeout must be positive, not %v", s.NodeTimeout)
+	}
+	if err := s.Address.validate(); err != nil {
+		return fmt.Errorf("cannot announce this node's address: %w", err)
+	}
+	return nil
+}
 
 // Start begins work.
-func (c *Cluster) Start(Transport) {}
-
-// Topology returns the current view, with one atomic load.
-func (c *Cluster) Topology() *Topology { return nil }
-
-// Configure changes the settings.
-func (c *Cluster) Configure(Settings) {}
-
-// Receive takes a message that a peer sent with Transport.Send. It does not block or keep the bytes.
-func (c *Cluster) Receive(message []byte) {}
-
-// Answer replies to a Transport.Request.
-func (c *Cluster) Answer(request []byte) ([]byte, error) { return nil, nil }
-
-// AcceptGossip takes over a stream opened by Transport.DialGossip, and closes it when done.
-func (c *Cluster) AcceptGossip(net.Conn) {}
-
-// Wake says that a peer has just connected or refused. It does not block.
-func (c *Cluster) Wake() {}
-
-// BarrierPending reports, with atomic loads only, whether subscribe acknowledgements must wait.
-func (c *Cluster) BarrierPending(classic, shard bool) bool { return false }
-
-// AwaitBarrier waits, for at most the node timeout, until reachable peers have confirmed this node's changes so far.
-func (c *Cluster) AwaitBarrier() {}
-
-// HandOver turns unready and waits, for a bounded time, for a replica to take the primary role.
-func (c *Cluster) HandOver(context.Context) {}
-
-// Goodbye tells the peers that this node is leaving, and waits a bounded time for them to confirm.
-func (c *Cluster) Goodbye(context.Context) {}
+func (c *Cluster) Start(transport Transport) {
+	c.transport = transport
+	c.act()
+	c.goroutines.Go(c.run)
+	c.goroutines.Go(func() { c.saver.run(c.ctx) })
+	c.goroutines.Go(func() { c.gossip.Run(c.ctx) })
+}
 
 // Close stops all work, saves the state and releases the state file.
-func (c *Cluster) Close() error { return nil }
+func (c *Cluster) Close() error {
+	c.cancel()
+	c.goroutines.Wait()
+	c.gossip.Close()
+	_ = c.saver.save() // logged; the peers know what it would have said
+	return c.saver.file.close()
+}
 
-// FailoverMode is the option of CLUSTER FAILOVER.
-type FailoverMode uint8
+// Topology returns the current view, with one atomic load.
+func (c *Cluster) Topology() *Topology { return c.topology.Load() }
 
-// The modes of Failover.
-const (
-	FailoverDefault FailoverMode = iota
-	FailoverForce
-	FailoverTakeover
-)
+// Configure changes the settings.
+func (c *Cluster) Configure(settings Settings) error {
+	if err := settings.validate(); err != nil {
+		return err
+	}
+	return c.do(c.ctx, &call{decide: func(m *machine) { m.configure(settings) }})
+}
 
-// Admin commands return an Error, or nil once reachable peers have confirmed the change.
+// Receive takes a message that a peer sent with Transport.Send. It does not block or keep the bytes.
+func (c *Cluster) Receive(encoded []byte) {
+	msg, err := decodeMessage(encoded)
+	if err != nil {
+		c.noisyLog.Warn().Err(err).Msg("ignored a message from a peer")
+		return
+	}
+	c.post(func() { c.machine.receive(msg) })
+}
 
-func (c *Cluster) Meet(bus netip.AddrPort) error                     { return nil }
-func (c *Cluster) AddSlots([]slots.Range) error                      { return nil }
-func (c *Cluster) DelSlots([]slots.Range) error                      { return nil }
-func (c *Cluster) SetSlotImporting(slot slots.Slot, from ID) error   { return nil }
-func (c *Cluster) SetSlotMigrating(slot slots.Slot, to ID) error     { return nil }
-func (c *Cluster) SetSlotStable(slot slots.Slot) error               { return nil }
-func (c *Cluster) SetSlotNode(slot slots.Slot, owner ID) error       { return nil }
-func (c *Cluster) Replicate(primary ID) error                        { return nil }
-func (c *Cluster) Forget(node ID) error                              { return nil }
-func (c *Cluster) Reset() error                                      { return nil }
-func (c *Cluster) SetConfigEpoch(epoch uint64) error                 { return nil }
-func (c *Cluster) BumpEpoch() (epoch uint64, bumped bool, err error) { return 0, false, nil }
-func (c *Cluster) Failover(FailoverMode) error                       { return nil }
+// Answer replies to a Transport.Request.
+func (c *Cluster) Answer(request []byte) ([]byte, error) {
+	msg, err := decodeMessage(request)
+	if err != nil {
+		return nil, err
+	}
+	var reply *message
+	if err := c.do(c.ctx, &call{decide: func(m *machine) { reply = m.answer(msg) }}); err != nil {
+		return nil, err
+	}
+	return reply.encode(), nil
+}
 
-// Save writes the state file now.
-func (c *Cluster) Save() error { return nil }
+// AcceptGossip takes over a stream opened by Transport.DialGossip, and closes it when done.
+func (c *Cluster) AcceptGossip(conn net.Conn) { c.gossip.Accept(conn) }
+
+// Wake says that a peer has just connected or refused. It does not block.
+func (c *Cluster) Wake() { signal(c.wake) }
+
+// BarrierPending reports, with atomic loads only, whether a reachable peer may
+// not yet be forwarding such messages to this node. Call it after Topology.
+func (c *Cluster) BarrierPending(classic, shard bool) bool {
+	return classic && c.classicBarrier.Load() || shard && c.shardBarrier.Load()
+}
+
+// AwaitBarrier waits, for at most the node timeout, until the barriers that are pending now have fallen.
+func (c *Cluster) AwaitBarrier() {
+	var barrier uint64
+	_ = c.do(c.ctx, &call{ // a closed cluster has no barrier
+		decide: func(m *machine) { barrier = max(m.barrier, 1) },
+		until:  func(m *machine) bool { return m.confirmedThrough() >= barrier },
+	})
+}
+
+// HandOver turns unready and waits, for at most the node timeout, for a replica to take the primary role.
+func (c *Cluster) HandOver(ctx context.Context) {
+	_ = c.do(ctx, &call{decide: func(m *machine) { m.setStatus(leaving) }, until: (*machine).handedOver}) // or they fail over
+}
+
+// Goodbye tells the peers that this node is leaving, and waits at most the node timeout for them to confirm.
+func (c *Cluster) Goodbye(ctx context.Context) {
+	_ = c.do(ctx, confirmed(func(m *machine) { m.setStatus(left) })) // or they find it gone
+}

@@ -119,6 +119,8 @@ type Topology struct {
 	Stopping     bool
 	CurrentEpoch uint64 // the highest Epoch of any node
 	Failovers    uint64 // how often this process has taken over as primary
+
+	clusters []ID
 }
 
 // Serves reports whether this node serves the slot now.
