@@ -48,19 +48,6 @@ type Caller struct {
 	RemoteIP, LocalIP netip.Addr
 }
 
-// Limits bound what a link holds and how long it waits. A zero field takes its
-// default.
-type Limits struct {
-	// LinkBytes is the unacknowledged data at which a link is full: 32 MiB.
-	LinkBytes int
-	// TotalBytes is shared out evenly among a Bus's links: 256 MiB.
-	TotalBytes int
-	// MaxAge is how long unacknowledged data is kept: 30 s.
-	MaxAge time.Duration
-	// Timeout is the node timeout: 2 s. Heartbeats go out four times as often.
-	Timeout time.Duration
-}
-
 // Direction tells a peer's two control connections apart.
 type Direction bool
 

@@ -115,13 +115,9 @@ func (b *Bus) SetLimits(limits Limits) {
 	b.newLimits.raise()
 }
 
-// shareLimits gives each link a fixed share of the total, so that stuck links
-// cannot take the room of healthy ones.
 func (b *Bus) shareLimits() {
-	limits := *b.limits.Load()
 	for _, p := range b.peers {
-		limits.LinkBytes = min(limits.LinkBytes, limits.TotalBytes/len(b.peers))
-		p.sender.SetLimits(limits)
+		p.sender.SetLimits(b.limits.Load().Share(len(b.peers)))
 	}
 }
 

@@ -37,6 +37,10 @@ type loss struct {
 	End            instant
 }
 
+func lossOf(gap *Gap) *loss {
+	return &loss{Classic: gap.Classic, Shard: gap.Shard, Messages: gap.Messages, End: now()}
+}
+
 func (l *loss) add(shard bool, slot uint16) {
 	l.Messages++
 	if shard {

@@ -13,18 +13,6 @@ import (
 	"github.com/rs/zerolog"
 )
 
-func (l Limits) withDefaults() Limits {
-	return Limits{
-		LinkBytes:  cmp.Or(l.LinkBytes, 32<<20),
-		TotalBytes: cmp.Or(l.TotalBytes, 256<<20),
-		MaxAge:     cmp.Or(l.MaxAge, 30*time.Second),
-		Timeout:    cmp.Or(l.Timeout, 2*time.Second),
-	}
-}
-
-// MaxMessageSize is the largest channel plus payload that may be sent.
-func (l Limits) MaxMessageSize() int { return min(l.withDefaults().LinkBytes, maxFrameSize) }
-
 // SenderConfig is what a Sender needs.
 type SenderConfig struct {
 	Slot   func(channel []byte) uint16
@@ -131,10 +119,20 @@ func (s *Sender) Mark(payload []byte) {
 	}
 }
 
-func (s *Sender) drop(frames *Frames, selected selection) {
-	if s.lost == nil {
-		s.lost = new(loss)
+// PassOn queues a gap that this node was told of, for a link that relays.
+func (s *Sender) PassOn(gap *Gap) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.lost = cmp.Or(s.lost, new(loss))
+		s.lost.merge(lossOf(gap))
+		s.stats.GapsSent++
+		s.reportLoss()
 	}
+}
+
+func (s *Sender) drop(frames *Frames, selected selection) {
+	s.lost = cmp.Or(s.lost, new(loss))
 	for i := range frames.messages {
 		if m := &frames.messages[i]; selected.has(frames, i) {
 			s.lost.add(m.Shard, s.slot(m.Channel))
@@ -175,8 +173,7 @@ func (s *Sender) discard() (messages uint64) {
 		return nil
 	})
 	if !errors.Is(err, io.EOF) { // the receiver acknowledged half a frame
-		total := TotalGap()
-		lost.merge(&loss{Classic: total.Classic, Shard: total.Shard, End: now()})
+		lost.merge(lossOf(TotalGap()))
 	}
 	backlog.settle()
 	s.queue.trim(s.queue.tail)
