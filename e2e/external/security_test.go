@@ -78,8 +78,10 @@ func TestRedisCLIOverTLSOnly(t *testing.T) {
 func TestProtectedModeBeyondLoopback(t *testing.T) {
 	t.Parallel()
 	const address = "192.0.2.1"
-	node := harness.StartProgram(t, exec.Command("unshare", "--map-root-user", "--net", "sh", "-ec",
-		`ip link set lo up; ip address add `+address+`/32 dev lo; echo $$; exec "$0" serve --bind '*'`, harness.Binary(t)))
+	isolated := exec.Command("unshare", "--map-root-user", "--net", "sh", "-ec",
+		`ip link set lo up; ip address add `+address+`/32 dev lo; echo $$; exec "$0" serve --bind '*'`, harness.Binary(t))
+	isolated.Env = launch.Environ()
+	node := harness.StartProgram(t, isolated)
 	node.WaitOutput("accepting clients")
 	check := func(host, command, want string) {
 		t.Helper()

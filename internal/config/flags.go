@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -33,6 +34,32 @@ func Flags() []cli.Flag {
 
 func hiddenFlag(name string) cli.Flag {
 	return &cli.GenericFlag{Name: name, Hidden: true, Value: new(occurrences)}
+}
+
+// JoinFlagWords lets a flag's value be several arguments, as redis-server does:
+// it turns "--replicaof", "host", "6379" into the one value that Flags expects.
+func JoinFlagWords(args []string) []string {
+	var joined []string
+	for len(args) > 0 {
+		name, isFlag := strings.CutPrefix(args[0], "--")
+		row, _ := new(Settings).find(name)
+		joined, args = append(joined, args[0]), args[1:]
+		count := slices.IndexFunc(args, startsFlag)
+		if count < 0 {
+			count = len(args)
+		}
+		if isFlag && count > 1 && (row.value.several || slices.Contains(redisNames(), name)) {
+			joined, args = append(joined, quoteAll(args[:count])), args[count:]
+		}
+	}
+	return joined
+}
+
+// startsFlag tells flags from words such as "-::1" and "-@admin".
+func startsFlag(arg string) bool {
+	name, _, _ := strings.Cut(strings.TrimPrefix(arg, "-"), "=")
+	_, isSetting := new(Settings).find(name)
+	return strings.HasPrefix(arg, "--") || strings.HasPrefix(arg, "-") && isSetting
 }
 
 // settingFlag shows a setting's syntax and default in --help.

@@ -27,7 +27,7 @@ func load(args ...string) (store *Store, err error) {
 		store, err = Load(c)
 		return err
 	}}
-	err = app.Run(append([]string{"serve"}, args...))
+	err = app.Run(append([]string{"serve"}, JoinFlagWords(args)...))
 	return store, err
 }
 
@@ -80,6 +80,13 @@ func TestFlagsBeatVariablesBeatTheFile(t *testing.T) {
 	expect(t, "users", fmt.Sprint(s.Users), "[user bob on user ann off &a,b]")
 	expect(t, "peers", s.Peers, []string{"a:1", "b", "[::1]:2@3"})
 	expect(t, "cluster-enabled", s.ClusterEnabled, true)
+}
+
+func TestFlagValuesOfSeveralWords(t *testing.T) {
+	s := mustLoad(t, "--replicaof", "a", "1", "--save", "60", "1", "--bind", "127.0.0.2", "-::1", "-port", "2",
+		"--user", "ann", ">a b", "-@admin", "-config").Current()
+	expect(t, "replicaof, bind, port", fmt.Sprint(s.ReplicaOf, s.Bind, s.Port), "a:1 [{127.0.0.2 false} {::1 true}] 2")
+	expect(t, "user", s.Users[0].Words, []string{"ann", ">a b", "-@admin", "-config"})
 }
 
 func TestKubernetesServiceVariablesAreNotSettings(t *testing.T) {

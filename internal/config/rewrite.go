@@ -96,13 +96,17 @@ func (row setting) configLines() string {
 		if len(words) == 0 {
 			words = []string{""}
 		}
-		text.WriteString(row.name)
-		for _, word := range words {
-			text.WriteString(" " + quote(word))
-		}
-		text.WriteString("\n")
+		fmt.Fprintln(&text, row.name, quoteAll(words))
 	}
 	return text.String()
+}
+
+func quoteAll(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quote(word)
+	}
+	return strings.Join(quoted, " ")
 }
 
 var plainWord = regexp.MustCompile(`^[!#-&(-~]+$`) // visible ASCII other than quotes
