@@ -37,7 +37,7 @@ func Pub(ctx context.Context, target Target, options PubOptions, message string,
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(notices, "published on %s, to %s on that node\n", printable(route.addr()), plural(receivers, "subscriber"))
+	fmt.Fprintf(notices, "published on %s, to %s on that node\n", Printable(route.addr()), Plural(receivers, "subscriber"))
 	return nil
 }
 
@@ -64,7 +64,7 @@ func PubLines(ctx context.Context, target Target, options PubOptions, in io.Read
 	if err := lines.Err(); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("line %d: %w", count+1, err)
 	}
-	fmt.Fprintln(notices, "published", plural(count, "message"))
+	fmt.Fprintln(notices, "published", Plural(count, "message"))
 	return nil
 }
 
@@ -98,13 +98,13 @@ func (o PubOptions) publish(ctx context.Context, route *route, message string, n
 		}
 		refused, temporary := refusal(err)
 		if !refused && !neverConnected(err) {
-			return 0, fmt.Errorf("%w; the message may or may not have been published", explain(route.addr(), err))
+			return 0, fmt.Errorf("%w; the message may or may not have been published", Explain(route.addr(), err))
 		}
 		if refused && !temporary || time.Now().After(deadline) || ctx.Err() != nil {
-			return 0, fmt.Errorf("not published: %s: %s", printable(route.addr()), cause(err))
+			return 0, fmt.Errorf("not published: %s: %s", Printable(route.addr()), cause(err))
 		}
 		if _, moved := redis.IsMovedError(err); !moved && !saidWaiting {
-			fmt.Fprintf(notices, "cannot publish on %s: %s; still trying\n", printable(route.addr()), cause(err))
+			fmt.Fprintf(notices, "cannot publish on %s: %s; still trying\n", Printable(route.addr()), cause(err))
 			saidWaiting = true
 		}
 		route.advance(ctx, err)

@@ -27,10 +27,10 @@ type route struct {
 // openRoute connects to the target, so that a wrong address or password fails
 // at once instead of being retried.
 func openRoute(ctx context.Context, target Target) (*route, error) {
-	r := &route{target: target, client: target.client(target.Addr), known: []string{target.Addr}}
+	r := &route{target: target, client: target.Client(target.Addr), known: []string{target.Addr}}
 	if err := r.client.Ping(ctx).Err(); err != nil && !redis.IsPermissionError(err) {
 		r.close()
-		return nil, explain(target.Addr, err)
+		return nil, Explain(target.Addr, err)
 	}
 	r.arrived(ctx)
 	return r, nil
@@ -44,7 +44,7 @@ func (r *route) close() { _ = r.client.Close() }
 // standalone node has none, and an ACL user may not be allowed to ask.
 func (r *route) arrived(ctx context.Context) {
 	r.hops = 0
-	shards, err := r.target.readShards(ctx, r.client)
+	shards, err := r.target.ReadShards(ctx, r.client)
 	if err != nil {
 		return
 	}
@@ -70,7 +70,7 @@ func (r *route) advance(ctx context.Context, failure error) {
 		addr = r.known[r.turn]
 	}
 	r.close()
-	r.client = r.target.client(addr)
+	r.client = r.target.Client(addr)
 }
 
 // refusal sorts a node's error replies. Those that are temporary may not come

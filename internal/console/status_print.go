@@ -30,13 +30,13 @@ func (s *Status) WriteTable(out io.Writer) error {
 		}
 	}
 	fmt.Fprintf(out, "Cluster state %s: %s, %d of %s online. Rates are what each node sends to the bus.\n\n",
-		printable(s.State), plural(len(s.Shards), "shard"), online, plural(len(nodes), "node"))
+		Printable(s.State), Plural(len(s.Shards), "shard"), online, Plural(len(nodes), "node"))
 	return writeShards(out, s.Shards, "ID\tHEALTH\tCLIENTS\tPUBLISH/s\tSPUBLISH/s\tBYTES/s", func(node *Node) string {
 		var load Load
 		if node.Load != nil {
 			load = *node.Load
 		}
-		return fmt.Sprintf("%.8s\t%s\t%s\t%s\t%s\t%s", printable(node.ID), printable(node.Health),
+		return fmt.Sprintf("%.8s\t%s\t%s\t%s\t%s\t%s", Printable(node.ID), Printable(node.Health),
 			figure(load.Clients), figure(load.PublishRate), figure(load.SPublishRate), figure(load.ByteRate))
 	})
 }
@@ -48,7 +48,7 @@ func writeShards(out io.Writer, shards []Shard, headings string, columns func(*N
 	for _, shard := range shards {
 		slots := shard.slotsText()
 		for _, node := range shard.Nodes {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", slots, printable(node.Addr), node.Role, columns(node))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", slots, Printable(node.Addr), node.Role, columns(node))
 			slots = ""
 		}
 	}

@@ -80,7 +80,7 @@ func (o SubOptions) format(message *redis.Message) string {
 	if o.Raw {
 		return message.Payload + "\n"
 	}
-	return printable(message.Channel) + "\t" + printable(message.Payload) + "\n"
+	return Printable(message.Channel) + "\t" + Printable(message.Payload) + "\n"
 }
 
 func printLines(out io.Writer, lines <-chan string, limit uint64) error {
@@ -117,7 +117,7 @@ func (l *listener) run(ctx context.Context, target Target) (err error) {
 	for ctx.Err() == nil {
 		err := l.listen(ctx)
 		if refused, temporary := refusal(err); ctx.Err() != nil || refused && !temporary {
-			return explain(l.route.addr(), err)
+			return Explain(l.route.addr(), err)
 		}
 		l.reportFailure(err)
 		l.route.advance(ctx, err)
@@ -216,6 +216,6 @@ func (l *listener) reportFailure(err error) {
 
 // notify prints a notice whose format starts with the channels and the node.
 func (l *listener) notify(format string, details ...any) {
-	subject := []any{printable(strings.Join(l.channels, ", ")), printable(l.route.addr())}
+	subject := []any{Printable(strings.Join(l.channels, ", ")), Printable(l.route.addr())}
 	fmt.Fprintf(l.notices, format+"\n", append(subject, details...)...)
 }

@@ -37,9 +37,9 @@ type Target struct {
 // go-redis would log the errors that it also returns.
 var silenceLibrary = sync.OnceFunc(logging.Disable)
 
-// client returns a client for one node. It never retries by itself, which
+// Client returns a client for one node. It never retries by itself, which
 // could publish a message twice.
-func (t Target) client(addr string) *redis.Client {
+func (t Target) Client(addr string) *redis.Client {
 	silenceLibrary()
 	return redis.NewClient(&redis.Options{
 		Addr: addr, Username: t.User, Password: t.Password, TLSConfig: t.TLS,
@@ -49,8 +49,8 @@ func (t Target) client(addr string) *redis.Client {
 	})
 }
 
-// explain words an error from the node at addr for a person.
-func explain(addr string, err error) error {
+// Explain words an error from the node at addr for a person.
+func Explain(addr string, err error) error {
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return fmt.Errorf("nothing listens on %s: start a cluster with slotcast up, or name a node with --addr", addr)
@@ -69,12 +69,12 @@ func cause(err error) string {
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		err = failure.Err
 	}
-	return printable(err.Error())
+	return Printable(err.Error())
 }
 
-// printable quotes text that could break a line or steer a terminal, and text
+// Printable quotes text that could break a line or steer a terminal, and text
 // that would look as if it had been quoted.
-func printable(text string) string {
+func Printable(text string) string {
 	hidden := func(r rune) bool { return !strconv.IsGraphic(r) }
 	if !utf8.ValidString(text) || strings.ContainsFunc(text, hidden) || strings.HasPrefix(text, `"`) {
 		return strconv.QuoteToGraphic(text)
@@ -82,7 +82,8 @@ func printable(text string) string {
 	return text
 }
 
-func plural[N int | int64](count N, noun string) string {
+// Plural spells a count and its noun: "1 node", "2 nodes".
+func Plural[N int | int64](count N, noun string) string {
 	if count != 1 {
 		noun += "s"
 	}

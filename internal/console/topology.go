@@ -36,8 +36,8 @@ type Node struct {
 	Load   *Load  `json:"load"` // nil unless it was measured
 }
 
-// readShards returns the cluster as one node sees it, in the order of the slots.
-func (t Target) readShards(ctx context.Context, client *redis.Client) ([]Shard, error) {
+// ReadShards returns the cluster as one node sees it, in the order of the slots.
+func (t Target) ReadShards(ctx context.Context, client *redis.Client) ([]Shard, error) {
 	listed, err := client.ClusterShards(ctx).Result()
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (s Shard) slotsText() string {
 		count += r.Len()
 	}
 	if len(ranges) > mostRanges {
-		return strconv.Itoa(count) + " in " + plural(len(ranges), "range")
+		return strconv.Itoa(count) + " in " + Plural(len(ranges), "range")
 	}
 	return cmp.Or(strings.Join(ranges, ","), "none")
 }

@@ -31,11 +31,11 @@ type watcher struct {
 
 func (w *watcher) run(ctx context.Context) error {
 	target := Target{Addr: w.cluster.Nodes[0].Addr(), Password: w.options.Password}
-	w.witness = &route{target: target, client: target.client(target.Addr), known: w.cluster.Addrs()}
+	w.witness = &route{target: target, client: target.Client(target.Addr), known: w.cluster.Addrs()}
 	defer w.witness.close()
-	shards, err := target.readShards(context.WithoutCancel(ctx), w.witness.client)
+	shards, err := target.ReadShards(context.WithoutCancel(ctx), w.witness.client)
 	if err != nil {
-		return explain(target.Addr, err)
+		return Explain(target.Addr, err)
 	}
 	if err := w.welcome(shards); err != nil {
 		return err
@@ -54,7 +54,7 @@ func (w *watcher) run(ctx context.Context) error {
 }
 
 func (w *watcher) welcome(shards []Shard) error {
-	fmt.Fprintf(w.out, "A cluster of %s is ready.\n\n", plural(len(w.cluster.Nodes), "node"))
+	fmt.Fprintf(w.out, "A cluster of %s is ready.\n\n", Plural(len(w.cluster.Nodes), "node"))
 	pids := map[string]string{}
 	for _, node := range w.cluster.Nodes {
 		pids[node.Addr()] = strconv.Itoa(node.PID())
@@ -117,7 +117,7 @@ func (w *watcher) reportExits() {
 func (w *watcher) reportChanges(ctx context.Context) bool {
 	for range w.cluster.Nodes {
 		asking, cancel := context.WithTimeout(ctx, sampleTimeout)
-		shards, err := w.witness.target.readShards(asking, w.witness.client)
+		shards, err := w.witness.target.ReadShards(asking, w.witness.client)
 		cancel()
 		if err != nil {
 			w.witness.advance(ctx, err)
@@ -126,7 +126,7 @@ func (w *watcher) reportChanges(ctx context.Context) bool {
 		for _, node := range allNodes(shards) {
 			if now := condition(node); w.seen[node.Addr] != now {
 				w.seen[node.Addr] = now
-				w.report("%s is now %s.", printable(node.Addr), now)
+				w.report("%s is now %s.", Printable(node.Addr), now)
 			}
 		}
 		return true
