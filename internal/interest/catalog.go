@@ -10,7 +10,7 @@ import (
 // a node with more than its budget asks for everything.
 const (
 	patternBudget   = 24 << 20
-	patternOverhead = 256 // roughly what a peer spends to index one
+	patternOverhead = 384 // roughly what a peer spends to index one
 )
 
 // catalog is what this node wants, in the terms that peers are told.
