@@ -158,7 +158,7 @@ func TestReplace(t *testing.T) {
 		}
 	}
 
-	if err := replace("\ufeff# ours\r\n\r\n  USER\tann ON +select \r\nuser default on nopass +@all\r\n"); err != nil {
+	if err := replace("\ufeff# ours\r  USER\tann ON +select \r\nuser default on nopass +@all\r\n"); err != nil {
 		t.Fatal(err)
 	}
 	if verdict(ann, "select") != "ok" || verdict(ann, "publish a") != "command" {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/slotcast/slotcast/internal/textfile"
 )
 
 // Definition is a user as a file declares it.
@@ -29,7 +31,7 @@ func ReadFile(path string) ([]Definition, error) {
 		return nil, fmt.Errorf("aclfile: %w", err)
 	}
 	var definitions []Definition
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+	for i, line := range textfile.Lines(text) {
 		words, origin := strings.FieldsFunc(line, isSeparator), fmt.Sprintf("%s:%d", path, i+1)
 		if len(words) == 0 || words[0][0] == '#' {
 			continue

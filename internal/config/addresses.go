@@ -88,11 +88,12 @@ func isPeer(item string) bool {
 	if _, err := parseInteger(busPort, 1, math.MaxUint16); hasBusPort && err != nil {
 		return false
 	}
-	_, err := parseHostPort(address)
+	_, err := ParseHostPort(address)
 	return err == nil || checkHost(strings.Trim(address, "[]")) == nil
 }
 
-func parseHostPort(address string) (HostPort, error) {
+// ParseHostPort reads "host:port", as strictly as a setting does.
+func ParseHostPort(address string) (HostPort, error) {
 	name, portText, err := net.SplitHostPort(address)
 	if err != nil {
 		return HostPort{}, errors.New("argument must be HOST:PORT")
@@ -114,9 +115,9 @@ func hostPort(field *HostPort) value {
 			case address == "" || strings.EqualFold(address, "no one"):
 				*field = HostPort{}
 			case len(words) == 2:
-				*field, err = parseHostPort(net.JoinHostPort(words[0], words[1]))
+				*field, err = ParseHostPort(net.JoinHostPort(words[0], words[1]))
 			default:
-				*field, err = parseHostPort(address)
+				*field, err = ParseHostPort(address)
 			}
 			return err
 		},

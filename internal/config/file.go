@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-const byteOrderMark = "\ufeff"
+	"github.com/slotcast/slotcast/internal/textfile"
+)
 
 // directive is one setting on one line of a config file.
 type directive struct {
@@ -21,12 +21,12 @@ type directive struct {
 func (d directive) origin() string { return fmt.Sprintf("%s:%d", d.file, d.line) }
 
 // parseFile splits text in redis.conf syntax into directives.
-func parseFile(file, text string) ([]directive, error) {
-	if strings.ContainsRune(text, 0) {
+func parseFile(file string, text []byte) ([]directive, error) {
+	if slices.Contains(text, 0) {
 		return nil, fmt.Errorf("%s is not UTF-8 text", file)
 	}
 	var directives []directive
-	for i, line := range strings.Split(strings.TrimPrefix(text, byteOrderMark), "\n") {
+	for i, line := range textfile.Lines(text) {
 		d := directive{file: file, line: i + 1}
 		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") {
 			continue
@@ -53,7 +53,7 @@ func readFile(file string, includers ...string) ([]directive, error) {
 	if err != nil {
 		return nil, err
 	}
-	own, err := parseFile(file, string(text))
+	own, err := parseFile(file, text)
 	if err != nil {
 		return nil, err
 	}

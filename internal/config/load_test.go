@@ -100,7 +100,7 @@ func TestKubernetesServiceVariablesAreNotSettings(t *testing.T) {
 
 func TestFileAsPeopleTypeIt(t *testing.T) {
 	store := mustLoad(t, "--config", writeFiles(t, "redis.conf", strings.Join([]string{
-		"\ufeff# it's a comment", "", "  PORT\t7000  ", `Bind * -::*`, `requirepass "a \"b\"\x21"`, "Protected-Mode NO",
+		"\ufeff# it's a comment\r  PORT\t7000  ", "", `Bind * -::*`, `requirepass "a \"b\"\x21"`, "Protected-Mode NO",
 		"client-output-buffer-limit PubSub 1MB 1k 5", "slaveof ::1 6380", `tls-protocols "TLSv1.3"`,
 		"save 900 1", "save 300 10", `rename-command FLUSHALL ""`, "maxmemory-clients 5%", "search-timeout 500",
 		"cluster-link-sendbuf-limit 0", "tls-auth-clients-user off", "dir /var/lib/x", "logfile x.log",
@@ -185,7 +185,7 @@ func FuzzConfigFile(f *testing.F) {
 	f.Add("client-output-buffer-limit pubsub 1mb 1k 3\r\nreplicaof ::1 1\npeers a,b:2\nhttp :80\ntls-protocols ''")
 	read := func(text string) (string, error) {
 		l := loader{settings: Default()}
-		directives, err := parseFile("fuzz.conf", text)
+		directives, err := parseFile("fuzz.conf", []byte(text))
 		if err == nil {
 			err = l.applyDirectives(directives)
 		}

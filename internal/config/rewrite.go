@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/slotcast/slotcast/internal/textfile"
 )
 
 // ErrNoFile is what Rewrite returns on a node that has no config file.
@@ -37,7 +39,7 @@ func (s *Store) Rewrite() error {
 	if err != nil {
 		return err
 	}
-	edit := fileEdit{file: current.File, directives: directives, lines: slices.Collect(strings.Lines(string(text)))}
+	edit := fileEdit{file: current.File, directives: directives, lines: textfile.Lines(text)}
 	saved := s.saved.table()
 	for i, row := range current.table() {
 		if lines := row.configLines(); lines != saved[i].configLines() {

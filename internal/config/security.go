@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slotcast/slotcast/internal/acl"
+	"github.com/slotcast/slotcast/internal/textfile"
 )
 
 // users adds a user each time that it is set.
@@ -66,7 +67,7 @@ func readSecret(field *Secret, name, file string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	*field = Secret(strings.TrimSpace(strings.TrimPrefix(string(content), byteOrderMark)))
+	*field = Secret(strings.TrimSpace(strings.Join(textfile.Lines(content), "")))
 	if *field == "" {
 		// Carrying on would run without the protection that was asked for.
 		return fmt.Errorf("%s: %s is empty", name, file)
