@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"net"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -12,6 +13,7 @@ import (
 	"github.com/slotcast/slotcast/internal/mesh"
 	"github.com/slotcast/slotcast/internal/server"
 	"github.com/slotcast/slotcast/internal/version"
+	"github.com/slotcast/slotcast/internal/web"
 )
 
 // Run serves until ctx ends or a client sends SHUTDOWN, and then stops gracefully.
@@ -25,6 +27,13 @@ func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error 
 		return err
 	}
 	defer ports.Close()
+	var httpPort net.Listener
+	if address := settings.Current().HTTP; address != "" {
+		if httpPort, err = web.Listen(address); err != nil {
+			return err
+		}
+		defer httpPort.Close()
+	}
 	var peers *mesh.Mesh
 	if settings.Current().ClusterEnabled {
 		if peers, err = mesh.New(mesh.Options{Settings: settings, Bind: ports.Addresses(), Log: log}); err != nil {
@@ -35,6 +44,8 @@ func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error 
 	if err != nil {
 		return err
 	}
+	// /readyz follows ctx, so it turns unready before anything stops.
+	site := web.New(web.Options{Settings: settings, Log: log, Server: clients, Mesh: peers, Stopping: ctx.Done()})
 
 	log.Info().Str("version", version.String()).Msg("slotcast is starting")
 	if ignored := settings.Ignored(); len(ignored) > 0 {
@@ -42,6 +53,10 @@ func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error 
 	}
 	if peers != nil {
 		peers.Start(clients)
+	}
+	if httpPort != nil {
+		stopHTTP := site.Serve(httpPort)
+		defer stopHTTP() // last, so that probes get an answer while the node drains
 	}
 	clients.Start()
 	var background sync.WaitGroup
