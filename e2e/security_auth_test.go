@@ -125,7 +125,7 @@ func TestHTTPRequestRunsNoCommand(t *testing.T) {
 
 func TestClusterSecretGuardsTheBus(t *testing.T) {
 	t.Parallel()
-	expectStartRefused(t, "openssl rand -hex 32", "--cluster-enabled", "yes", "--bind", "192.0.2.1")
+	expectStartRefused(t, "slotcast secret", "--cluster-enabled", "yes", "--bind", "192.0.2.1")
 	expectStartRefused(t, "32 characters or more", "--cluster-enabled", "yes", "--cluster-secret", "hunter2")
 
 	start := func(secret string) *harness.Node {

@@ -9,7 +9,7 @@ import (
 
 const (
 	shortestClusterSecret = 32
-	howToMakeSecret       = `make one with "openssl rand -hex 32 > cluster.secret" and give every node that file as cluster-secret-file`
+	howToMakeSecret       = `make one with "slotcast secret cluster.secret" and give every node that file as cluster-secret-file`
 )
 
 // check refuses settings that are each valid, but wrong together.

@@ -156,7 +156,7 @@ func TestWrongFilesAreExplained(t *testing.T) {
 		"peers a\nport 60000":                 "set cluster-port",
 		"peers a\ncluster-port 6379":          "port and cluster-port are both 6379",
 		"cluster-secret hunter2":              "32 characters or more",
-		"cluster-enabled yes\nbind *":         "openssl rand",
+		"cluster-enabled yes\nbind *":         "slotcast secret",
 		"cluster-enabled yes\nbind node1":     "needs cluster-secret",
 		"peers a\ntls-cluster yes":            "tls-cluster needs cluster-secret",
 		"requirepass-file /dev/null":          "is empty",
