@@ -9,7 +9,7 @@ import (
 )
 
 // minMeetPatience is the least time for which a MEET is tried again.
-const minMeetPatience = 10 * time.Second
+const minMeetPatience = 30 * time.Second
 
 // contacts is the machine's record of requests to addresses, by which nodes
 // that have no link find each other.

@@ -141,7 +141,7 @@ func (s *schedule) disturb(h *host) {
 
 // othersKnowAllOf reports whether losing a host's disk would lose no operator's command.
 func (s *schedule) othersKnowAllOf(h *host) bool {
-	return !slices.ContainsFunc(s.hosts, func(other *host) bool {
+	return h.disk != nil && !slices.ContainsFunc(s.hosts, func(other *host) bool {
 		known := other.disk.state
 		own := known.node(h.self.ID)
 		return own == nil || own.Shard != h.self.Shard || known.merge(state{Slots: h.state.Slots})

@@ -163,11 +163,10 @@ func (w *world) post(to *host, process *machine, delay time.Duration, arrive fun
 func (w *world) act(h *host) {
 	out := h.flush()
 	if out.save {
-		saved := h.saved()
-		if h.disk == nil || h.disk.Self != saved.Self {
-			h.disk = saved
+		if h.disk == nil {
+			h.disk = h.saved()
 		}
-		w.post(h, h.machine, min(w.maxDelay, savePause), func() { h.disk = saved })
+		w.post(h, h.machine, min(w.maxDelay, savePause), func() { h.disk = h.saved() })
 	}
 	h.warnings = append(h.warnings, out.warnings...)
 	for _, msg := range out.messages {
