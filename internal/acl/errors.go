@@ -8,7 +8,7 @@ import (
 
 // The texts are Redis's, capitals included, because clients match on them.
 //
-//nolint:staticcheck,revive
+//nolint:staticcheck
 var (
 	// ErrChannelDenied is the reply to a command that names a forbidden channel.
 	ErrChannelDenied = errors.New("NOPERM No permissions to access a channel")

@@ -60,7 +60,7 @@ func (v value) ignoring(redisOnly func(word string) bool) value {
 
 // outputLimits changes only the classes that are named.
 //
-//nolint:staticcheck,revive // the error texts are Redis's
+//nolint:staticcheck // the error texts are Redis's
 func outputLimits(field *OutputLimits) value {
 	classes := map[string]*OutputLimit{"normal": &field.Normal, "replica": &field.Replica, "slave": &field.Replica, "pubsub": &field.PubSub}
 	return value{
