@@ -98,8 +98,10 @@ func New(options Options) (*Mesh, error) {
 		return m.local.CountSubscribers(request.Shard, request.Channels)
 	})
 	options.Settings.OnChange(func(_, next *config.Settings) error {
+		if err := m.cluster.Configure(clusterSettings(next, announced)); err != nil {
+			return err
+		}
 		m.bus.SetLimits(busLimits(next))
-		m.cluster.Configure(clusterSettings(next, announced))
 		m.interest.Router.SetEnabled(next.PublishRouting == config.RoutingInterest)
 		return nil
 	})

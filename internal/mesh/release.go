@@ -52,11 +52,26 @@ func (m *Mesh) switchRoutes(old, next *routes) {
 	defer r.mu.Unlock()
 	r.add(old.topology.Owned.Without(next.topology.Owned), old.shardMates())
 	for _, pending := range []*release{r.waiting, r.current} {
-		if pending != nil && *pending.lost.Without(next.topology.Owned) != pending.lost {
-			pending.regained = true
+		if pending != nil {
+			pending.revise(next)
 		}
 	}
 	m.routes.Store(next)
+	r.checkMarked()
+}
+
+// revise notes slots that have come back, and gives up on markers that cannot come.
+func (pending *release) revise(next *routes) {
+	pending.regained = pending.regained || *pending.lost.Without(next.topology.Owned) != pending.lost
+	maps.DeleteFunc(pending.unmarked, func(mate *bus.Peer, _ bool) bool {
+		return !slices.ContainsFunc(next.peers, func(to route) bool { return to.link == mate && to.node.Health == cluster.Online })
+	})
+}
+
+func (r *releaser) checkMarked() {
+	if r.current != nil && len(r.current.unmarked) == 0 {
+		r.current.marked.open()
+	}
 }
 
 // add queues lost slots, with the nodes that served them too. It needs the lock.
@@ -72,9 +87,7 @@ func (r *releaser) add(lost *slots.Set, mates []route) {
 		r.waiting.lost.Add(slot)
 	}
 	for _, mate := range mates {
-		if mate.node.Health == cluster.Online {
-			r.waiting.unmarked[mate.link] = true
-		}
+		r.waiting.unmarked[mate.link] = true
 	}
 }
 
@@ -97,11 +110,9 @@ func (r *releaser) begin() *release {
 	r.current, r.waiting = next, nil
 	r.round++
 	round, mates := r.marker(), slices.Collect(maps.Keys(next.unmarked))
+	r.checkMarked()
 	r.mu.Unlock()
 
-	if len(mates) == 0 {
-		next.marked.open()
-	}
 	for _, mate := range mates {
 		r.askForMarker.Send(mate, round)
 	}
@@ -114,9 +125,8 @@ func (r *releaser) receiveMarker(from *bus.Peer, marker []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.current != nil && slices.Equal(marker, r.marker()) {
-		if delete(r.current.unmarked, from); len(r.current.unmarked) == 0 {
-			r.current.marked.open()
-		}
+		delete(r.current.unmarked, from)
+		r.checkMarked()
 	}
 }
 

@@ -67,13 +67,10 @@ func peerBusAddresses(s *config.Settings) []string {
 		if !explicit {
 			busPort = strconv.Itoa(s.BusPort())
 			if port, err := strconv.Atoi(portText); err == nil && port != s.Port {
-				busPort = strconv.Itoa(port + BusPortOffset)
+				busPort = strconv.Itoa(port + config.BusPortOffset)
 			}
 		}
 		addresses[i] = net.JoinHostPort(host, busPort)
 	}
 	return addresses
 }
-
-// BusPortOffset is how far above a node's client port its bus port is assumed to be.
-const BusPortOffset = 10000

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/slotcast/slotcast/cluster"
-	"github.com/slotcast/slotcast/internal/mesh"
+	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/slots"
 )
 
@@ -97,7 +97,7 @@ func (c *client) meet(args [][]byte) {
 		c.failf("ERR Invalid base port specified: %s", clip(args[3], maxQuoted))
 		return
 	}
-	busPort := port + mesh.BusPortOffset
+	busPort := port + config.BusPortOffset
 	if len(args) == 5 {
 		if busPort, ok = parseInt(args[4]); !ok {
 			c.failf("ERR Invalid bus port specified: %s", clip(args[4], maxQuoted))
