@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/internal/version"
 )
 
@@ -20,7 +21,11 @@ func main() {
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restoreSignals) // a second signal ends the process at once
 
-	if err := newApp().RunContext(ctx, os.Args); err != nil {
+	args := os.Args
+	if len(args) > 1 && args[1] == "serve" {
+		args = config.JoinFlagWords(args)
+	}
+	if err := newApp().RunContext(ctx, args); err != nil {
 		fmt.Fprintln(os.Stderr, "slotcast:", strings.ReplaceAll(err.Error(), "\n", "; "))
 		os.Exit(1)
 	}

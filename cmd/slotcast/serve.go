@@ -27,7 +27,13 @@ slotcast serve --config redis.conf     settings from a file
 slotcast serve --cluster-enabled yes   an empty node, for redis-cli --cluster
 slotcast serve --port 7000 --dir a --peers 127.0.0.1:7000,127.0.0.1:7001
                                        one of two nodes that find each other`,
-		Flags:  append(config.Flags(), &cli.BoolFlag{Name: launch.LifelineFlag, Hidden: true}),
+		Flags: append(config.Flags(), &cli.BoolFlag{Name: launch.LifelineFlag, Hidden: true}),
+		Before: func(c *cli.Context) error {
+			if c.Args().Present() { // not quoted, since it may be part of a password
+				return usageError(c, "unexpected argument: serve takes only flags, and a config file goes after --config")
+			}
+			return nil
+		},
 		Action: serve,
 	}
 }

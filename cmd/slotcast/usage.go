@@ -19,7 +19,7 @@ func refuseMistakes(app *cli.App) {
 	for _, command := range app.Commands {
 		command.OnUsageError = explainFlagError
 		command.HideHelpCommand = true // "help" and "h" are good channel names
-		if command.ArgsUsage == "" {
+		if command.ArgsUsage == "" && command.Before == nil {
 			command.Before = refuseArguments
 		}
 	}
@@ -32,7 +32,7 @@ func usageError(c *cli.Context, format string, args ...any) error {
 func explainFlagError(c *cli.Context, err error, _ bool) error {
 	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
-		return usageError(c, "%s", strings.NewReplacer("flag -", "--", ": -", ": --", ": parse error", "").Replace(err.Error()))
+		return usageError(c, "%s", strings.NewReplacer("flag -", "--", "for -", "for --", ": -", ": --", ": parse error", "").Replace(err.Error()))
 	}
 	return usageError(c, "unknown flag %q%s", "--"+name, suggest("--"+name, flagNames(c)))
 }
