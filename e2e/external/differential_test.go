@@ -34,7 +34,7 @@ func TestDifferential(t *testing.T) {
 			node := harness.Start(t, launch.Options{Shards: shards}).Nodes[0]
 			for seed := range *differentialSeeds {
 				t.Run(strconv.Itoa(seed), func(t *testing.T) {
-					newSession(t, redis, node).play(rand.New(rand.NewPCG(uint64(seed), uint64(shards))))
+					newSession(t, redis, node.Addr()).play(rand.New(rand.NewPCG(uint64(seed), uint64(shards))))
 				})
 			}
 		})
@@ -70,6 +70,7 @@ func startOracle(t *testing.T, cluster bool) string {
 	harness.StartProgram(t, cmd).WaitOutput("Ready to accept connections")
 	if cluster {
 		conn := harness.Dial(t, launch.Addr(port))
+		defer conn.Close()
 		conn.Check("CLUSTER ADDSLOTSRANGE 0 16383", "+OK")
 		harness.EventuallyEqual(t, "Redis's state", "ok", func() string { return conn.Do("CLUSTER", "INFO").Fields()["cluster_state"] })
 	}
@@ -95,15 +96,18 @@ type session struct {
 	history           []string
 }
 
-func newSession(t *testing.T, redis string, node *harness.Node) *session {
-	s := &session{t: t, redisEye: harness.Dial(t, redis), oursEye: node.Dial()}
+func newSession(t *testing.T, redis, ours string) *session {
+	s := &session{t: t, redisEye: harness.Dial(t, redis), oursEye: harness.Dial(t, ours)}
 	for _, eye := range []*harness.Conn{s.redisEye, s.oursEye} {
-		harness.EventuallyEqual(t, "subscribers left by the last session", "0", func() string {
-			return eye.Do("INFO", "clients").Fields()["pubsub_clients"]
+		harness.EventuallyEqual(t, "clients after the last session", "1", func() string {
+			return eye.Do("INFO", "clients").Fields()["connected_clients"]
 		})
 	}
+	if left := s.oursEye.Do("INFO", "clients").Fields()["pubsub_clients"]; left != "0" {
+		t.Errorf("pubsub_clients is %s after the last session", left)
+	}
 	for range 4 {
-		tw := &twin{redis: harness.Dial(t, redis), ours: node.Dial()}
+		tw := &twin{redis: harness.Dial(t, redis), ours: harness.Dial(t, ours)}
 		tw.redisID = tw.redis.Do("CLIENT", "ID").Text
 		tw.ours.Do("CLIENT", "ID")
 		tw.sent, tw.read = len(resp.AppendCommand(nil, "CLIENT", "ID")), len(":\r\n"+tw.redisID)
