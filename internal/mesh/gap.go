@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"sync"
 	"time"
 
 	"github.com/slotcast/slotcast/bus"
@@ -15,11 +16,38 @@ func (m *Mesh) reportGap(from *bus.Peer, gap *bus.Gap) {
 		Msg("gap: a peer had to drop messages for this node")
 }
 
+// goodbyes remembers when each peer was last seen to leave. Its machine may go
+// with it, and then its port never refuses and its silence only grows.
+type goodbyes struct {
+	mu sync.Mutex
+	at map[*bus.Peer]time.Time
+}
+
+func (g *goodbyes) add(peer *bus.Peer) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.at == nil {
+		g.at = map[*bus.Peer]time.Time{}
+	}
+	g.at[peer] = time.Now()
+}
+
+// take forgets and returns the time of a peer's goodbye, or the zero time.
+func (g *goodbyes) take(peer *bus.Peer) time.Time {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	defer delete(g.at, peer)
+	return g.at[peer]
+}
+
 // assumeGap acts on the end of a peer's process or membership. If the peer had
 // lived on unheard, what it accepted meanwhile is lost, and nobody is left to
 // say in which slots.
 func (m *Mesh) assumeGap(from *bus.Peer, silence time.Duration, r *routes) {
-	if silence <= m.timeout() || !leadsTo(r.peers, from) {
+	// A peer lingers for up to a timeout after its goodbye.
+	goodbye := m.goodbyes.take(from)
+	saidGoodbye := !goodbye.IsZero() && from.Status().Acknowledged.Sub(goodbye) < 2*m.timeout()
+	if silence <= m.timeout() || saidGoodbye || !leadsTo(r.peers, from) {
 		return
 	}
 	var classic, shard slots.Set
@@ -32,7 +60,7 @@ func (m *Mesh) assumeGap(from *bus.Peer, silence time.Duration, r *routes) {
 	m.workers.Go(func() {
 		closed := m.disconnectMissed(&classic, &shard, now)
 		m.log.Warn().Str("peer", from.ID()).Stringer("silence", silence.Round(time.Millisecond)).Int("subscribers_closed", closed).
-			Msg("gap assumed: a peer that this node could not hear has restarted or been removed")
+			Msg("gap assumed: a peer that this node could not hear has left, restarted or been removed")
 	})
 }
 

@@ -54,6 +54,7 @@ type Options struct {
 type Mesh struct {
 	settings *config.Store
 	log      zerolog.Logger
+	rareLog  zerolog.Logger // for what is tried again and again
 	local    Local
 
 	cluster  *cluster.Cluster
@@ -61,6 +62,7 @@ type Mesh struct {
 	exchange *control.Exchange
 	interest *interest.Node
 	release  *releaser
+	goodbyes goodbyes
 
 	membership control.Topic[[]byte]
 	counts     control.Procedure[countRequest, []int64]
@@ -80,6 +82,7 @@ type Mesh struct {
 func New(options Options) (*Mesh, error) {
 	settings := options.Settings.Current()
 	m := &Mesh{settings: options.Settings, log: options.Log, exchange: control.NewExchange(), joined: newLatch()}
+	m.rareLog = m.log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 	announced, err := announcedIP(settings, options.Bind)
 	if err != nil {
 		return nil, err

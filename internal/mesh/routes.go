@@ -51,8 +51,12 @@ func (m *Mesh) apply(next *cluster.Topology) {
 		m.bus.SetIdentity(identity(next))
 	}
 	for _, link := range m.bus.Peers() {
-		if reborn || next.Node(cluster.ID(link.ID())) == nil {
+		switch node := next.Node(cluster.ID(link.ID())); {
+		case reborn || node == nil:
 			m.unlink(link, old)
+		case node.Health == cluster.Left && leadsTo(old.peers, link):
+			m.assumeGap(link, link.Status().Silence, old)
+			m.goodbyes.add(link)
 		}
 	}
 

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"time"
@@ -30,7 +31,12 @@ func (t transport) Contact(peer cluster.ID) (contact cluster.Contact) {
 }
 
 func (t transport) Request(ctx context.Context, address netip.AddrPort, request []byte) ([]byte, error) {
-	return t.bus.Call(ctx, address.String(), request)
+	reply, err := t.bus.Call(ctx, address.String(), request)
+	// That nobody answers is everyday. A node that answers and disagrees needs an operator.
+	if _, unreachable := errors.AsType[net.Error](err); err != nil && !unreachable && ctx.Err() == nil {
+		t.rareLog.Warn().Err(err).Stringer("address", address).Msg("cannot talk to a node")
+	}
+	return reply, err
 }
 
 func (t transport) DialGossip(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
