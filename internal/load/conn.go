@@ -15,7 +15,6 @@ const (
 	// requestsPerExchange keeps the replies to a long list of requests within
 	// the socket buffers while it is being written.
 	requestsPerExchange = 1000
-	exchangeReadSize    = 4096
 )
 
 // Dialer opens connections that are ready to publish or subscribe.
@@ -43,6 +42,8 @@ func (d Dialer) Dial(ctx context.Context, address string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Closing by reset leaves no TIME_WAIT, which would use up the local ports.
+	_ = tcp.(*net.TCPConn).SetLinger(0)
 	c := &Conn{dialect: d.Dialect, socket: &socket{Conn: tcp, fd: attached}}
 	c.stream = c.socket
 	if d.TLS != nil {
@@ -95,8 +96,10 @@ func (e Envelope) replies(messages int) int {
 	return messages*e.RepliesPerMessage + e.RepliesPerPipeline
 }
 
-// AwaitMessage returns once a message has arrived.
-func (c *Conn) AwaitMessage(ctx context.Context) error { return c.roundTrip(ctx, nil, Message, 1) }
+// AwaitMessages returns once count messages have arrived.
+func (c *Conn) AwaitMessages(ctx context.Context, count int) error {
+	return c.roundTrip(ctx, nil, Message, count)
+}
 
 func (c *Conn) exchange(ctx context.Context, request Request) error {
 	return c.roundTrip(ctx, request.Bytes, Reply, request.Replies)
@@ -116,19 +119,21 @@ func (c *Conn) roundTrip(ctx context.Context, request []byte, want FrameType, co
 }
 
 func (c *Conn) await(want FrameType, count int) error {
-	data := c.partial
+	const bytesPerFrame, mostBytes = 256, 64 << 10
+	room := min(count*bytesPerFrame, mostBytes)
+	buffer, data := c.partial, c.partial
 	for count > 0 {
 		frame, err := c.dialect.Next(data)
 		if err != nil {
 			return err
 		}
 		if frame.Type == Incomplete || frame.Size > len(data) {
-			data = slices.Grow(data, exchangeReadSize)
-			n, err := c.stream.Read(data[len(data):cap(data)])
+			buffer = slices.Grow(append(buffer[:0], data...), room)
+			n, err := c.stream.Read(buffer[len(buffer):cap(buffer)])
 			if err != nil {
 				return err
 			}
-			data = data[:len(data)+n]
+			data = buffer[:len(buffer)+n]
 			continue
 		}
 		data = data[frame.Size:]

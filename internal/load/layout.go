@@ -80,8 +80,11 @@ func newLayout(shape Shape, topology Topology, prefix string) (*layout, error) {
 		shards: topology[:min(len(topology), shape.Publishers, shape.groups())],
 		nodes:  topology.Nodes(),
 	}
+	if len(l.shards) > 1 && slots.Of([]byte(prefix+"0")) == slots.Of([]byte(prefix+"1")) {
+		return nil, fmt.Errorf("the prefix %q has a hash tag, which would put all channels in one shard", prefix)
+	}
 	// Each further digit gives ten times the candidates for a name in the right shard.
-	const spareDigits = 6
+	const spareDigits = 5
 	fewest := len(strconv.Itoa(shape.Channels - 1))
 	for digits := fewest; digits <= fewest+spareDigits; digits++ {
 		if l.nameChannels(prefix, digits) {

@@ -19,9 +19,11 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
+// DefaultDrainTimeout is the default of Config.DrainTimeout.
+const DefaultDrainTimeout = 10 * time.Second
+
 const (
-	defaultWindow       = 16 << 20
-	defaultDrainTimeout = 5 * time.Second
+	windowBytes = 16 << 20
 
 	maxPublishers    = 10_000
 	maxSubscribers   = 1_000_000
@@ -84,7 +86,7 @@ func (s Shape) Validate() error {
 		return fmt.Errorf("%d subscriber connections are more than the limit of %d", s.groups()*s.Subscribers, maxSubscribers)
 	case s.Publishers*s.Channels*s.Subscribers > maxStreams:
 		return fmt.Errorf("publishers x channels x subscribers must be at most %d", maxStreams)
-	case s.timed() && s.Payload < stampSize:
+	case s.timed() && !s.Numbered():
 		return fmt.Errorf("measuring latency needs a payload of at least %d bytes", stampSize)
 	case s.Sharded && s.ByPattern:
 		return errors.New("patterns do not match shard channels")
@@ -101,6 +103,9 @@ func ValidateDuration(duration time.Duration) error {
 	}
 	return nil
 }
+
+// Numbered reports whether the payload has room for a sequence number.
+func (s Shape) Numbered() bool { return s.Payload >= stampSize }
 
 // timed reports whether latency means anything: at full speed it would only
 // show how long the queues are.
@@ -121,13 +126,13 @@ type Config struct {
 	// Threads is the number of event loops. The default is half of the cores.
 	Threads int
 	// DrainTimeout is how long nothing may arrive, once publishing has ended,
-	// before the rest counts as lost. The default is 5 s.
+	// before the rest counts as lost.
 	DrainTimeout time.Duration
 }
 
 func (c Config) withDefaults() Config {
 	c.Threads = cmp.Or(c.Threads, max(runtime.GOMAXPROCS(0)/2, 1))
-	c.DrainTimeout = cmp.Or(c.DrainTimeout, defaultDrainTimeout)
+	c.DrainTimeout = cmp.Or(c.DrainTimeout, DefaultDrainTimeout)
 	return c
 }
 
@@ -137,7 +142,7 @@ func (s Shape) window(nameSize int) int {
 	if s.Lockstep {
 		return 1
 	}
-	return max(defaultWindow/((s.Payload+nameSize+frameOverhead)*s.Subscribers), 1)
+	return max(windowBytes/((s.Payload+nameSize+frameOverhead)*s.Subscribers), 1)
 }
 
 // Result is what one run measured.

@@ -71,7 +71,7 @@ func (p *publisher) publish(count int, due time.Duration, spacing float64) error
 
 // patch gives each frame a channel and a stamp.
 func (p *publisher) patch(frames []byte, firstDue time.Duration, spacing float64) {
-	names, nameSize, stamped := p.layout.names, p.layout.nameSize, p.layout.Payload >= stampSize
+	names, nameSize, stamped := p.layout.names, p.layout.nameSize, p.layout.Numbered()
 	random, due, offset := p.random, p.lastDue, 0.0
 	for ; len(frames) > 0; frames = frames[p.frameSize:] {
 		// A linear congruential generator; its high bits are the good ones.
