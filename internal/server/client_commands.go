@@ -23,7 +23,7 @@ var clientCommands = []command{{
 		},
 		{
 			name: "setinfo", arity: 4, categories: acl.Connection,
-			syntax: "attribute value", summary: "Record the client library's LIB-NAME or LIB-VER.", handler: (*client).setInfo,
+			syntax: "LIB-NAME|LIB-VER value", summary: "Record the client library's name or version.", handler: (*client).setInfo,
 		},
 		{
 			name: "info", arity: 2, categories: acl.Connection,
@@ -31,23 +31,25 @@ var clientCommands = []command{{
 		},
 		{
 			name: "list", arity: -2, flags: admin, categories: acl.Connection,
-			syntax: "[TYPE] [type] [ID] [id...]", summary: "Describe connections.", handler: (*client).listClients,
+			syntax: "[TYPE NORMAL|PUBSUB|REPLICA|MASTER] [ID id...]", summary: "Describe connections.", handler: (*client).listClients,
 		},
 		{
-			name: "kill", arity: -3, flags: admin, categories: acl.Connection, syntax: "filter [value...]",
-			summary: "Close connections by address, or by ID, TYPE, USER, ADDR, LADDR, MAXAGE and SKIPME.", handler: (*client).killClients,
+			name: "kill", arity: -3, flags: admin, categories: acl.Connection,
+			syntax:  "[ID id] [TYPE type] [USER username] [ADDR ip:port] [LADDR ip:port] [MAXAGE seconds] [SKIPME YES|NO]",
+			summary: "Close the connections that match every filter, or the one from a bare ip:port.", handler: (*client).killClients,
 		},
 		{
-			name: "reply", arity: 3, categories: acl.Connection,
-			syntax: "mode", summary: "Turn replies ON or OFF, or SKIP the next.", handler: (*client).setReplyMode,
+			// Inside EXEC, it would leave the array of replies short of elements.
+			name: "reply", arity: 3, flags: noMulti, categories: acl.Connection,
+			syntax: "ON|OFF|SKIP", summary: "Turn replies on or off, or skip the next.", handler: (*client).setReplyMode,
 		},
 		{
-			name: "tracking", arity: -3, categories: acl.Connection, syntax: "status [option...]",
-			summary: "Turn key tracking ON or OFF. With no keys, nothing is ever invalidated.", handler: (*client).setTracking,
+			name: "tracking", arity: -3, categories: acl.Connection, syntax: "ON|OFF [option...]",
+			summary: "Turn key tracking on or off. With no keys, nothing is ever invalidated.", handler: (*client).setTracking,
 		},
 		{
-			name: "no-evict", arity: 3, flags: admin, categories: acl.Connection, syntax: "status",
-			summary: "Turn ON or OFF this connection's exemption from maxmemory-clients.", handler: (*client).setNoEvict,
+			name: "no-evict", arity: 3, flags: admin, categories: acl.Connection, syntax: "ON|OFF",
+			summary: "Exempt this connection from maxmemory-clients.", handler: (*client).setNoEvict,
 		},
 	},
 }}

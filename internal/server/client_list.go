@@ -89,6 +89,10 @@ func (c *client) appendDescription(line []byte) []byte {
 	if p.lastCommand != nil {
 		lastCommand = p.lastCommand.fullName
 	}
+	redirect := -1
+	if p.tracking {
+		redirect = 0
+	}
 	number("id=", int(c.id))
 	text(" addr=", c.conn.RemoteAddr().String())
 	text(" laddr=", c.conn.LocalAddr().String())
@@ -107,7 +111,8 @@ func (c *client) appendDescription(line []byte) []byte {
 	number(" tot-mem=", input+output+p.queuedBytes)
 	text(" events=r cmd=", lastCommand)
 	text(" user=", p.user.Name())
-	number(" redir=-1 resp=", p.protocol.Version())
+	number(" redir=", redirect)
+	number(" resp=", p.protocol.Version())
 	text(" lib-name=", p.libName)
 	text(" lib-ver=", p.libVersion)
 	return line
@@ -191,7 +196,10 @@ func (s *Server) killFilter(name string, value []byte) (clientFilter, error) {
 		}
 		return func(c *client) bool { return c.id == int64(number) }, nil
 	case "maxage":
-		if !isNumber || number < 1 {
+		if !isNumber {
+			return nil, errors.New("ERR maxage is not an integer or out of range")
+		}
+		if number < 1 {
 			return nil, errors.New("ERR maxage should be greater than 0")
 		}
 		return func(c *client) bool { return int((s.uptime()-c.connectedAt)/time.Second) >= number }, nil

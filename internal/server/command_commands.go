@@ -3,9 +3,9 @@ package server
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/slotcast/slotcast/internal/acl"
+	"github.com/slotcast/slotcast/pubsub"
 )
 
 var commandCommands = []command{{
@@ -17,7 +17,8 @@ var commandCommands = []command{{
 			handler: func(c *client, _ [][]byte) { c.replyInt(len(c.server.commands.byName)) },
 		},
 		{
-			name: "list", arity: 2, categories: acl.Connection, summary: "List the commands' names.", handler: (*client).listCommands,
+			name: "list", arity: -2, categories: acl.Connection,
+			syntax: "[FILTERBY PATTERN|ACLCAT|MODULE value]", summary: "List the commands' names.", handler: (*client).listCommands,
 		},
 		{
 			name: "info", arity: -2, categories: acl.Connection,
@@ -50,11 +51,39 @@ func (t *commandTable) named(names [][]byte) []*command {
 	return commands
 }
 
-func (c *client) listCommands(_ [][]byte) {
-	c.replyArray(len(c.server.commands.all))
-	for _, cmd := range c.server.commands.all {
-		c.replyBulk(cmd.fullName)
+func (c *client) listCommands(args [][]byte) {
+	keeps := commandFilter(args[2:])
+	if keeps == nil {
+		c.fail(syntaxError)
+		return
 	}
+	var names []string
+	for _, cmd := range c.server.commands.all {
+		if keeps(cmd) {
+			names = append(names, cmd.fullName)
+		}
+	}
+	c.replyBulks(names...)
+}
+
+// commandFilter reads the options of COMMAND LIST, and returns nil if they are malformed.
+func commandFilter(options [][]byte) func(*command) bool {
+	if len(options) == 0 {
+		return func(*command) bool { return true }
+	}
+	if len(options) != 3 || keyword(options[0]) != "filterby" {
+		return nil
+	}
+	switch value := keyword(options[2]); keyword(options[1]) {
+	case "pattern":
+		glob := pubsub.Compile(value)
+		return func(cmd *command) bool { return glob.Match([]byte(cmd.fullName)) }
+	case "aclcat":
+		return func(cmd *command) bool { return slices.Contains(cmd.allCategories().Names(), value) }
+	case "module":
+		return func(*command) bool { return false }
+	}
+	return nil
 }
 
 func (c *client) describeCommands(names [][]byte) {
@@ -159,84 +188,5 @@ func (c *client) getKeys(args [][]byte) {
 		for _, key := range keys {
 			c.replyBulk(string(key))
 		}
-	}
-}
-
-func (c *client) documentCommands(args [][]byte) {
-	commands := slices.DeleteFunc(c.server.commands.named(args[2:]), func(cmd *command) bool { return cmd == nil })
-	c.replyMap(len(commands))
-	for _, cmd := range commands {
-		c.documentCommand(cmd)
-	}
-}
-
-func (c *client) documentCommand(cmd *command) {
-	arguments := strings.Fields(cmd.syntax)
-	c.replyBulk(cmd.fullName)
-	c.replyMap(2 + min(len(arguments), 1) + min(len(cmd.subcommands), 1))
-	c.replyField("summary", cmd.summary)
-	c.replyField("group", cmd.group())
-	if len(arguments) > 0 {
-		c.replyBulk("arguments")
-		c.replyArray(len(arguments))
-		for _, argument := range arguments {
-			c.documentArgument(argument)
-		}
-	}
-	if len(cmd.subcommands) > 0 {
-		c.replyBulk("subcommands")
-		c.replyMap(len(cmd.subcommands))
-		for i := range cmd.subcommands {
-			c.documentCommand(&cmd.subcommands[i])
-		}
-	}
-}
-
-// group is the heading under which redis-cli's help lists the command.
-func (cmd *command) group() string {
-	family, _, _ := strings.Cut(cmd.fullName, "|")
-	switch {
-	case family == "cluster" || family == "pubsub":
-		return family
-	case cmd.is(pubSub):
-		return "pubsub"
-	case cmd.categories&acl.Transaction != 0:
-		return "transactions"
-	case cmd.categories&acl.Connection != 0:
-		return "connection"
-	}
-	return "server"
-}
-
-func (c *client) documentArgument(syntax string) {
-	var flags []string
-	if strings.HasPrefix(syntax, "[") {
-		flags = append(flags, "optional")
-	}
-	if strings.Contains(syntax, "...") {
-		flags = append(flags, "multiple")
-	}
-	name := strings.Trim(syntax, "[].")
-	if name == strings.ToUpper(name) {
-		c.replyMap(4)
-		c.replyField("type", "pure-token")
-		c.replyField("token", name)
-	} else {
-		c.replyMap(3)
-		c.replyField("type", "string")
-	}
-	c.replyField("name", strings.ToLower(name))
-	c.replyBulk("flags")
-	c.replyWords("", flags)
-}
-
-// help is the HELP subcommand of every family.
-func (c *client) help(_ [][]byte) {
-	family := c.command.parent
-	c.replyArray(1 + 2*len(family.subcommands))
-	c.replySimple(strings.ToUpper(family.name) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")
-	for _, cmd := range family.subcommands {
-		c.replySimple(strings.TrimSpace(strings.ToUpper(cmd.name) + " " + cmd.syntax))
-		c.replySimple("    " + cmd.summary)
 	}
 }

@@ -22,7 +22,7 @@ var connectionCommands = []command{
 	},
 	{
 		name: "hello", arity: -1, flags: fast | noAuth, categories: acl.Connection,
-		syntax:  "[protover] [AUTH] [username] [password] [SETNAME] [clientname]",
+		syntax:  "[protover [AUTH username password] [SETNAME clientname]]",
 		summary: "Choose RESP2 or RESP3, authenticate, and describe the server.", handler: (*client).hello,
 	},
 	{

@@ -21,7 +21,13 @@ var keylessCommands = []command{
 	},
 	{
 		name: "xrange", arity: -4, flags: readsKeys | sharded, lastName: 1,
-		syntax: "key start end [COUNT] [count]", summary: "Return no entries: this server stores no keys.",
-		handler: func(c *client, _ [][]byte) { c.replyArray(0) },
+		syntax: "key start end [COUNT count]", summary: "Return no entries: this server stores no keys.",
+		handler: func(c *client, args [][]byte) {
+			if len(args) == 4 || len(args) == 6 && keyword(args[4]) == "count" {
+				c.replyArray(0)
+			} else {
+				c.fail(syntaxError)
+			}
+		},
 	},
 }

@@ -22,7 +22,7 @@ var serverCommands = []command{
 	},
 	{
 		name: "shutdown", arity: -1, flags: admin | noMulti,
-		syntax: "[option...]", summary: "Stop the node gracefully, as SIGTERM does.", handler: (*client).shutDown,
+		syntax: "[NOSAVE|SAVE] [NOW] [FORCE]", summary: "Stop the node gracefully, as SIGTERM does.", handler: (*client).shutDown,
 	},
 }
 

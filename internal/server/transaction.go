@@ -65,11 +65,11 @@ func (c *client) enqueue(cmd *command, args [][]byte) {
 		}
 		tx.commands.Bytes = resp.AppendCommand(tx.commands.Bytes, args...)
 		tx.count++
-	}
-	if c.server.mesh != nil && cmd.is(sharded) && !cmd.is(unsubscribes) {
-		slot := slots.Of(args[1])
-		tx.crossSlot = tx.crossSlot || tx.hasSlot && tx.slot != slot
-		tx.slot, tx.hasSlot = slot, true
+		if c.server.mesh != nil && cmd.is(sharded) && !cmd.is(unsubscribes) {
+			slot := slots.Of(args[1])
+			tx.crossSlot = tx.crossSlot || tx.hasSlot && tx.slot != slot
+			tx.slot, tx.hasSlot = slot, true
+		}
 	}
 	c.out = append(c.out, "+QUEUED\r\n"...)
 }
@@ -118,30 +118,32 @@ func (c *client) exec(_ [][]byte) {
 func (c *client) runQueued(tx *transaction) {
 	exec := c.command
 	c.executing = true
-	c.replyArray(tx.count)
+	if !c.silent {
+		c.replyArray(tx.count)
+	}
 	parser := resp.Parser{MaxBulkLen: maxTransactionBytes}
 	for rest := tx.commands.Bytes; len(rest) > 0; {
 		args, size, _ := parser.Parse(rest, c.args) // enqueue wrote it
 		c.args, rest = args, rest[size:]
-		cmd := c.lookUp(args)
+		cmd, before := c.lookUp(args), len(c.out)
 		if err := c.permits(cmd, cmd.names(args)); err != nil {
 			c.fail(err.Error())
 		} else {
 			c.call(cmd, args)
 		}
+		if c.silent && cmd.run != subscribeRun { // CLIENT REPLY spares acknowledgements
+			c.out = c.out[:before]
+		}
 	}
 	c.settle()
 	c.executing, c.command, c.spelled, c.failure = false, exec, nil, ""
 
-	if c.silent {
-		c.send()
-	}
 	c.out = append(c.out, c.echoes...)
 	if c.newClassic {
 		c.continueEdit(0) // commits what the transaction subscribed to
 		c.settle()
 	}
-	if len(c.echoes) > 0 {
+	if len(c.echoes) > 0 || c.silent {
 		c.sendPushes()
 		c.echoes = c.echoes[:0]
 	}
