@@ -54,7 +54,7 @@ func (s *Settings) groups() []group {
 				help: "Most input held for one client"},
 			{name: "client-output-buffer-limit", live: true, value: outputLimits(&s.OutputLimits),
 				initial: "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60",
-				help:    "Close a client whose queued output passes HARD, or stays above SOFT for SECONDS; 0 for no limit"},
+				help:    "Close a client whose queued output passes HARD, or stays above SOFT for SECONDS; CLASS is normal or pubsub (replica has no effect)"},
 			{name: "maxmemory-clients", initial: "1gb", live: true, value: clientMemory(&s.MaxMemoryClients),
 				help: "Most output queued for all clients together, past which the largest is closed; 0 for no limit"},
 		}},
