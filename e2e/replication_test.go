@@ -251,6 +251,8 @@ func TestReplicaOfRefusals(t *testing.T) {
 	node := harness.StartNode(t)
 	conn := node.Dial()
 	conn.Check("REPLICAOF 127.0.0.1 65536", "-ERR Invalid master port")
+	conn.Send("REPLICAOF", "", "1")
+	conn.Expect("-ERR Invalid master host...")
 	conn.Check("REPLLINK 99 id 1", "-ERR unsupported link version...")
 	follow(node, member)
 	conn.Check("SLAVEOF 127.0.0.1 "+strconv.Itoa(member.Port), "+OK Already connected to specified master")

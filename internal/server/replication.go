@@ -61,12 +61,16 @@ func (c *client) replicaOf(args [][]byte) {
 	}
 	var primary config.HostPort
 	if keyword(args[1]) != "no" || keyword(args[2]) != "one" {
-		port, ok := parseReplicationPort(args[2])
-		if !ok {
+		if _, ok := parseReplicationPort(args[2]); !ok {
 			c.fail("ERR Invalid master port")
 			return
 		}
-		if primary = (config.HostPort{Host: string(args[1]), Port: port}); primary == s.settings.Current().ReplicaOf {
+		var err error
+		if primary, err = config.ParseHostPort(net.JoinHostPort(string(args[1]), string(args[2]))); err != nil {
+			c.fail("ERR Invalid master host: it must be an IP address or a host name")
+			return
+		}
+		if primary == s.settings.Current().ReplicaOf {
 			c.replySimple("OK Already connected to specified master")
 			return
 		}

@@ -11,10 +11,10 @@ import (
 	links "github.com/slotcast/slotcast/internal/replication"
 )
 
-func (s *Server) isReplica() bool { return s.replicationStatus().Primary != nil }
+func (s *Server) isReplica() bool { return s.ReplicationStatus().Primary != nil }
 
-// replicationStatus describes the REPLICAOF links or, in a cluster, the shard.
-func (s *Server) replicationStatus() links.Status {
+// ReplicationStatus describes the REPLICAOF links or, in a cluster, the shard.
+func (s *Server) ReplicationStatus() links.Status {
 	if s.mesh == nil {
 		return s.links.Status()
 	}
@@ -35,7 +35,7 @@ func (s *Server) replicationStatus() links.Status {
 }
 
 func (c *client) role([][]byte) {
-	status := c.server.replicationStatus()
+	status := c.server.ReplicationStatus()
 	if primary := status.Primary; primary != nil {
 		state, offset := "connect", -1
 		if primary.Up {
@@ -59,7 +59,7 @@ func (c *client) role([][]byte) {
 }
 
 func (s *Server) replicationInfo(t *infoText) {
-	status := s.replicationStatus()
+	status := s.ReplicationStatus()
 	if status.Primary == nil {
 		t.text("role", "master")
 	} else {
