@@ -13,7 +13,10 @@ import (
 var hostName = regexp.MustCompile(`^\w[\w.-]{0,254}$`)
 
 func checkHost(word string) error {
-	if _, err := netip.ParseAddr(word); err != nil && !hostName.MatchString(word) {
+	// The zone of an IPv6 address can be any text, so it is held to the rule for names.
+	ip, err := netip.ParseAddr(word)
+	isIP := err == nil && (ip.Zone() == "" || hostName.MatchString(ip.Zone()))
+	if !isIP && !hostName.MatchString(word) {
 		return errors.New("argument must be an IP address or a host name")
 	}
 	return nil

@@ -139,6 +139,7 @@ func TestWrongFilesAreExplained(t *testing.T) {
 		"proto-max-bulk-len 99999999999gb":    "must be a memory value",
 		"bind 127.0.0.1,::1":                  "an IP address or a host name",
 		"p\x00o\x00":                          "not UTF-8",
+		"cluster-announce-ip 'fe80::1%a b'":   "an IP address or a host name",
 		"include a.conf":                      "includes itself",
 		"include missing.conf":                "a.conf:1: include: open ",
 		`rename-command CONFIG hunter2`:       "a.conf:1: rename-command: this security setting is not supported",
