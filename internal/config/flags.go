@@ -33,7 +33,7 @@ func Flags() []cli.Flag {
 }
 
 func hiddenFlag(name string) cli.Flag {
-	return &cli.GenericFlag{Name: name, Hidden: true, Value: new(occurrences)}
+	return &settingFlag{GenericFlag: cli.GenericFlag{Name: name, Hidden: true, Value: new(occurrences)}}
 }
 
 // JoinFlagWords lets a flag's value be several arguments, as redis-server does:
@@ -67,6 +67,10 @@ type settingFlag struct {
 	cli.GenericFlag
 	row setting
 }
+
+// Names spares cli a regular expression, which it would run for every pair of
+// flags: most of the time that a node takes to start.
+func (f *settingFlag) Names() []string { return []string{f.Name} }
 
 func (f *settingFlag) String() string {
 	line := fmt.Sprintf("--%s %s\t%s", f.Name, f.row.value.syntax, f.row.help)
