@@ -11,24 +11,6 @@ import (
 	"github.com/slotcast/slotcast/internal/launch"
 )
 
-// moveSlot does what redis-cli does, and waits until every node knows.
-func moveSlot(t *testing.T, c *harness.Cluster, slot string, from, to *harness.Node) {
-	t.Helper()
-	to.Dial().Check("CLUSTER SETSLOT "+slot+" IMPORTING "+from.ID(), "+OK")
-	from.Dial().Check("CLUSTER SETSLOT "+slot+" MIGRATING "+to.ID(), "+OK")
-	to.Dial().Check("CLUSTER SETSLOT "+slot+" NODE "+to.ID(), "+OK")
-	from.Dial().Check("CLUSTER SETSLOT "+slot+" NODE "+to.ID(), "+OK")
-	awaitSameSlots(t, c.Nodes)
-}
-
-func awaitSameSlots(t *testing.T, nodes []*harness.Node) {
-	t.Helper()
-	harness.Eventually(t, "all nodes to agree on the slots", func() bool {
-		first := nodes[0].Do("CLUSTER", "SLOTS").String()
-		return !slices.ContainsFunc(nodes[1:], func(node *harness.Node) bool { return node.Do("CLUSTER", "SLOTS").String() != first })
-	})
-}
-
 func meetCommand(node *harness.Node) string {
 	return fmt.Sprintf("CLUSTER MEET %s %d", launch.Host, node.Port)
 }

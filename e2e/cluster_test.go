@@ -129,7 +129,7 @@ func TestClusterFormsInAnyOrderAndKeepsItsState(t *testing.T) {
 	expectDelivery()
 
 	// A change by the operator shows that the state comes from the files, not from --peers.
-	moveSlot(t, c, "0", c.Shard("")[0], c.Shard(chatA)[0])
+	c.MoveChannel("")
 	places := func() (all []string) {
 		for _, node := range c.Nodes {
 			shardID := node.Do("CLUSTER", "MYSHARDID").Text

@@ -64,6 +64,14 @@ func (c *client) changeSlots(args [][]byte, argsPerRange int, change func(*clust
 	c.replyOutcome(change(c.membership(), ranges))
 }
 
+func (c *client) flushSlots([][]byte) {
+	if self := c.topology().Self; self.IsPrimary() {
+		c.replyOutcome(c.membership().DelSlots(self.Shard.Ranges))
+	} else {
+		c.replyOK() // to Redis, a replica has no slots of its own
+	}
+}
+
 func (c *client) setSlot(args [][]byte) {
 	if !c.topology().Self.IsPrimary() { // Redis says this before it reads the arguments
 		c.replyOutcome(cluster.ErrSetSlotOnReplica)

@@ -27,10 +27,7 @@ var clusterCommands = []command{{
 			handler: func(c *client, args [][]byte) { c.changeSlots(args, 2, (*cluster.Cluster).DelSlots) },
 		},
 		{name: "failover", arity: -2, flags: admin, syntax: "[FORCE|TAKEOVER]", summary: "Make this replica its shard's primary.", handler: (*client).failover},
-		{
-			name: "flushslots", arity: 2, flags: admin, summary: "Leave all slots of this node's shard without an owner.",
-			handler: func(c *client, _ [][]byte) { c.replyOutcome(c.membership().DelSlots(c.topology().Self.Shard.Ranges)) },
-		},
+		{name: "flushslots", arity: 2, flags: admin, summary: "Leave all of this primary's slots without an owner.", handler: (*client).flushSlots},
 		{
 			name: "forget", arity: 3, flags: admin, syntax: "node-id", summary: "Remove a node from the cluster.",
 			handler: func(c *client, args [][]byte) { c.replyOutcome(c.membership().Forget(nodeID(args[2]))) },
