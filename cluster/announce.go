@@ -58,12 +58,8 @@ func (m *machine) receive(msg *message) {
 	if !m.admits(msg) {
 		return
 	}
-	p := m.absorb(msg)
-	// Numbers mean something only between the two processes that they were meant for.
-	if p == nil || msg.ToBoot != m.self.Boot || msg.From.Boot != p.Boot {
-		return
-	}
-	switch {
+	switch p := m.absorb(msg); {
+	case p == nil: // numbers mean nothing to another process
 	case msg.Kind == kindPush:
 		m.out.messages = append(m.out.messages, m.addressed(p, kindConfirm, state{}, msg.Seq))
 	case msg.Kind == kindConfirm && msg.Seq > p.confirmed && msg.Seq <= m.seq:
@@ -79,7 +75,9 @@ func (m *machine) confirmedThrough() uint64 {
 	}
 	through := m.seq
 	for _, p := range m.peers {
-		if p.confirmed < through && p.health == Online && m.now.Sub(p.owedSince) < m.settings.NodeTimeout {
+		// One that said goodbye before this process started may be back.
+		reachable := p.health == Online || p.health == Left && !p.trusted && !p.refused()
+		if p.confirmed < through && reachable && m.now.Sub(p.owedSince) < m.settings.NodeTimeout {
 			through = p.confirmed
 		}
 	}

@@ -14,12 +14,14 @@ const minMeetPatience = 30 * time.Second
 // contacts is the machine's record of requests to addresses, by which nodes
 // that have no link find each other.
 type contacts struct {
-	pending  map[requestKey]bool
-	meetings []*meeting
-	listed   backoff // for greeting listed peers that have not turned up
-	ipKnown  bool    // the IP was learned by this process, and not just saved
-	settled  bool
-	settleBy time.Time
+	pending    map[requestKey]bool
+	meetings   []*meeting
+	listed     backoff // for greeting listed peers that have not turned up
+	searches   int     // for lost peers
+	nextSearch time.Time
+	ipKnown    bool // the IP was learned by this process, and not just saved
+	settled    bool
+	settleBy   time.Time
 }
 
 type requestKey struct {
@@ -59,26 +61,31 @@ func (m *machine) ask(target string, msg *message) {
 // greet introduces this node to a member that may be at target.
 func (m *machine) greet(target string, id ID, content state) {
 	msg := m.compose(kindGreet, content)
-	msg.To = id
+	if msg.To = id; m.peer(id) != nil {
+		msg.ToBoot = m.peer(id).Boot
+	}
 	m.ask(target, msg)
 }
 
 // seek looks for the nodes that this one should have a link to and has not.
 func (m *machine) seek() {
 	timeout := m.settings.NodeTimeout
-	missing := m.state.sharesCluster(m.founders.id) && m.awaitsFounders()
+	var lost []*peer
 	for _, p := range m.peers {
-		if p.confirmed > 0 && p.heardWithin(m.now, timeout/2) {
-			continue
+		if !p.introduced && p.greeting.due(m.now, timeout) {
+			m.greetPeer(p)
 		}
-		missing = missing || p.health != Online
-		if p.greeting.due(m.now, timeout) {
-			for _, target := range p.targets() {
-				m.greet(target, p.ID, state{})
-			}
+		if p.health != Online {
+			lost = append(lost, p)
 		}
 	}
-	if missing && m.listed.due(m.now, timeout) {
+	// A lost peer may have moved, or forgotten this node. They take turns: many
+	// are lost at once when the machine is overloaded, and this must not add to that.
+	if len(lost) > 0 && !m.now.Before(m.nextSearch) {
+		m.nextSearch, m.searches = m.now.Add(timeout/4), m.searches+1
+		m.greetPeer(lost[m.searches%len(lost)])
+	}
+	if (len(lost) > 0 || m.awaitsFounders()) && m.listed.due(m.now, timeout) {
 		for _, name := range m.founders.names {
 			if m.state.named(name) == nil {
 				m.greet(name, "", state{})
@@ -97,18 +104,18 @@ func (m *machine) seek() {
 	})
 }
 
-// targets lists where to look for a peer. Its names may lead to a new address.
-func (p *peer) targets() []string {
-	targets := []string{p.Bus().String()}
-	if p.health != Online || p.greeting.pause > 0 && p.Heard.IsZero() {
-		if p.Hostname != "" {
-			targets = append(targets, net.JoinHostPort(p.Hostname, strconv.Itoa(int(p.BusPort))))
-		}
-		if p.Name != "" {
-			targets = append(targets, p.Name)
-		}
+// greetPeer tries a peer's address and, if that seems not to work, its names, which may lead to a new one.
+func (m *machine) greetPeer(p *peer) {
+	m.greet(p.Bus().String(), p.ID, state{})
+	if p.health == Online && p.greeting.pause <= m.settings.NodeTimeout/firstPauses {
+		return
 	}
-	return targets
+	if p.Hostname != "" {
+		m.greet(net.JoinHostPort(p.Hostname, strconv.Itoa(int(p.BusPort))), p.ID, state{})
+	}
+	if p.Name != "" {
+		m.greet(p.Name, p.ID, state{})
+	}
 }
 
 // discover follows up a node that gossip has found.
@@ -122,7 +129,7 @@ func (m *machine) discover(id ID, bus netip.AddrPort) {
 func (m *machine) answer(msg *message) *message {
 	reply := m.replyTo(msg)
 	if reply.Kind == kindGreet || reply.Kind == kindMeet {
-		reply.To = msg.From.ID
+		reply.To, reply.ToBoot = msg.From.ID, msg.From.Boot
 	}
 	return reply
 }
@@ -147,15 +154,13 @@ func (m *machine) replyTo(msg *message) *message {
 		return reply
 	case msg.Kind == kindMeet && msg.From.ID != m.self.ID:
 		m.learnIP(msg.Dialed)
-		if m.absorb(msg) != nil && len(m.state.Clusters) == 0 {
+		if m.absorb(msg); len(m.peers) > 0 && len(m.state.Clusters) == 0 {
 			m.merge(state{Clusters: []ID{m.newID()}})
 		}
 		return m.compose(kindMeet, m.state)
 	case msg.Kind == kindGreet && m.admits(msg):
 		m.learnIP(msg.Dialed)
-		if p := m.absorb(msg); p != nil && p.greeting == (backoff{}) {
-			p.greeting.due(m.now, m.settings.NodeTimeout) // the reply does for the first greeting
-		}
+		m.absorb(msg)
 		if removal := m.state.removal(&msg.From); removal != nil {
 			return m.compose(kindGreet, state{Nodes: []record{*removal}})
 		}

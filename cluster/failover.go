@@ -37,7 +37,7 @@ func (m *machine) tick(observe func(ID) observation) {
 		p.silent = m.now.Sub(p.lastSign()) >= timeout
 		if health := p.judge(); health != p.health {
 			if health == Online {
-				p.startOver(m.now)
+				p.owedSince, p.pushing = m.now, backoff{}
 			}
 			p.health, m.viewStale = health, true
 		}

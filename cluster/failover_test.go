@@ -144,3 +144,16 @@ func TestRollingRestartAlwaysLeavesALivePrimary(t *testing.T) {
 		w.within(time.Second, agree(h...))
 	}
 }
+
+func TestLastNodeToStopDoesNotAssumeThatTheOthersAreStillAway(t *testing.T) {
+	w, h := formed(t, 2, 1)
+	w.stop(h[0])
+	w.stop(h[1])
+	w.start(h[0])
+	w.run(2 * simTimeout)
+	w.start(h[1])
+	if classic, shard := h[1].barriers(); !classic || !shard || h[1].view.Ready() {
+		t.Fatal("it takes subscribers before its running peer knows that it is back")
+	}
+	w.within(time.Second, agree(h...))
+}

@@ -171,8 +171,11 @@ func (m *machine) takePlace(position int, cluster state) {
 	m.join, m.settleBy = nil, m.now.Add(m.settings.NodeTimeout)
 }
 
-// awaitsFounders reports whether a listed peer has never joined.
+// awaitsFounders reports whether a peer on the list that formed this cluster has never joined it.
 func (m *machine) awaitsFounders() bool {
+	if !m.state.sharesCluster(m.founders.id) {
+		return false
+	}
 	named := 0
 	for i := range m.state.Nodes {
 		if m.state.Nodes[i].Name != "" {
@@ -187,7 +190,7 @@ func (m *machine) reviewForming() {
 	if m.settled || m.join != nil {
 		return
 	}
-	complete := m.confirmedThrough() > 0 && (!m.state.sharesCluster(m.founders.id) || !m.awaitsFounders())
+	complete := m.confirmedThrough() > 0 && !m.awaitsFounders()
 	if complete || !m.now.Before(m.settleBy) {
 		m.settled, m.viewStale = true, true
 	}

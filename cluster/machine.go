@@ -116,7 +116,8 @@ func (m *machine) admits(msg *message) bool {
 	return msg.To == m.self.ID || m.state.sharesCluster(msg.State.Clusters...)
 }
 
-// absorb merges a message's state, and returns its sender unless that is no member.
+// absorb merges a member's message. It returns the sender if the message is
+// between the two nodes' current processes.
 func (m *machine) absorb(msg *message) *peer {
 	if msg.From.ID == m.self.ID || m.state.removal(&msg.From) != nil {
 		return nil
@@ -131,7 +132,12 @@ func (m *machine) absorb(msg *message) *peer {
 	}
 	m.merge(msg.State)
 	m.merge(state{Nodes: []record{msg.From}})
-	return m.peer(msg.From.ID)
+	p := m.peer(msg.From.ID)
+	if p != nil && msg.ToBoot == m.self.Boot && msg.From.Boot == p.Boot {
+		p.introduced = true
+		return p
+	}
+	return nil
 }
 
 // reclaim takes up a record of this node's that it has no memory of writing,

@@ -24,10 +24,11 @@ type peer struct {
 	// died, not that it has yet to start or that a firewall is in the way.
 	trusted bool
 
-	confirmed uint64    // the last of this node's announcements that it has acted on
-	owedSince time.Time // from when it has left one unconfirmed
-	pushing   backoff
-	greeting  backoff
+	introduced bool      // it is known to know this process
+	confirmed  uint64    // the last of this node's announcements that it has acted on
+	owedSince  time.Time // from when it has left one unconfirmed
+	pushing    backoff
+	greeting   backoff
 }
 
 // A backoff spaces out the attempts at something. The zero value is due at once.
@@ -36,12 +37,15 @@ type backoff struct {
 	pause time.Duration
 }
 
-// due reports whether to make an attempt now. Pauses double from an eighth of the timeout to all of it.
+// firstPauses is how many of a backoff's first pause make a timeout.
+const firstPauses = 8
+
+// due reports whether to make an attempt now. Pauses double up to the timeout.
 func (b *backoff) due(now time.Time, timeout time.Duration) bool {
 	if now.Before(b.next) {
 		return false
 	}
-	b.pause = min(max(2*b.pause, timeout/8), timeout)
+	b.pause = min(max(2*b.pause, timeout/firstPauses), timeout)
 	b.next = now.Add(b.pause)
 	return true
 }
@@ -65,10 +69,9 @@ func (m *machine) trackPeers() {
 		p := m.peer(r.ID)
 		switch {
 		case p == nil:
-			p = &peer{record: *r, since: m.now, owedSince: m.now}
+			p = &peer{since: m.now, owedSince: m.now}
 		case r.Boot != p.Boot:
-			p.since, p.silent = m.now, false
-			p.startOver(m.now)
+			p = &peer{observation: p.observation, trusted: p.trusted, since: m.now, owedSince: m.now}
 		case r.Term > p.Term && p.refused():
 			// It took over while refusing us, so it lives. Taking over in turn would start a duel.
 			p.trusted = false
@@ -78,11 +81,6 @@ func (m *machine) trackPeers() {
 		peers = append(peers, p)
 	}
 	m.peers = peers
-}
-
-// startOver assumes that the peer has missed everything.
-func (p *peer) startOver(now time.Time) {
-	p.confirmed, p.owedSince, p.pushing, p.greeting = 0, now, backoff{}, backoff{}
 }
 
 func (p *peer) lastSign() time.Time {

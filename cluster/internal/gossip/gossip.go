@@ -147,18 +147,17 @@ func (g *Gossip) start(ctx context.Context, identity Identity) (stop func()) {
 // rejoin brings peers that the bus reaches into the pool. memberlist never
 // looks at a dead node again, so no partition would heal without this.
 func (s *session) rejoin() {
-	ticker := time.NewTicker(s.identity.Timeout / 8)
-	defer ticker.Stop()
-	for {
+	shortest := s.identity.Timeout / 8
+	for pause := shortest; ; {
 		absent := slices.DeleteFunc(s.host.Reachable(), func(m Member) bool { return s.isAlive(m.Node) })
-		if len(absent) > 0 {
-			addr := absent[rand.IntN(len(absent))].Address
-			if _, err := s.list.Join([]string{addr.String()}); err != nil {
-				s.log.Trace().Err(err).Msg("cannot rejoin a peer's gossip")
-			}
+		if len(absent) == 0 {
+			pause = shortest
+		} else if _, err := s.list.Join([]string{absent[rand.IntN(len(absent))].Address.String()}); err != nil {
+			s.log.Trace().Err(err).Msg("cannot rejoin a peer's gossip")
 		}
 		select {
-		case <-ticker.C:
+		case <-time.After(pause):
+			pause = min(2*pause, s.identity.Timeout) // overload makes nodes absent too
 		case <-s.ctx.Done():
 			return
 		}

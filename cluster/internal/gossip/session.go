@@ -61,12 +61,12 @@ func (s *session) config() *memberlist.Config {
 	config.LogOutput = logWriter{s.log}
 	config.EnableCompression = false
 
-	config.ProbeInterval = timeout / 10
-	config.ProbeTimeout = timeout / 25
-	config.SuspicionMult = 4
+	config.ProbeInterval = timeout / 6
+	config.ProbeTimeout = timeout / 12
+	config.SuspicionMult = 3
 	config.SuspicionMaxTimeoutMult = 2
 	config.AwarenessMaxMultiplier = 4
-	config.GossipInterval = timeout / 10
+	config.GossipInterval = timeout / 12
 	config.GossipToTheDeadTime = 2 * timeout
 	config.PushPullInterval = timeout
 	config.TCPTimeout = max(timeout, time.Second)
