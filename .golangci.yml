@@ -34,22 +34,21 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/resp/*.go", "**/slots/*.go", "**/bus/**", "!$test"]
+          files: ["${config-path}/resp/**", "${config-path}/slots/**", "${config-path}/bus/**", "!$test"]
           list-mode: lax
-          allow: [github.com/slotcast/slotcast/bus/]
           deny: [{pkg: github.com/slotcast/slotcast, desc: "resp, slots and bus import no other part of slotcast"}]
         pubsub:
-          files: ["**/pubsub/**", "!$test"]
+          files: ["${config-path}/pubsub/**", "!$test"]
           list-mode: lax
           allow: [github.com/slotcast/slotcast/resp, github.com/slotcast/slotcast/slots, github.com/slotcast/slotcast/pubsub]
           deny: [{pkg: github.com/slotcast/slotcast, desc: "pubsub imports only resp and slots"}]
         cluster:
-          files: ["**/cluster/**", "!$test"]
+          files: ["${config-path}/cluster/**", "!$test"]
           list-mode: lax
           allow: [github.com/slotcast/slotcast/slots, github.com/slotcast/slotcast/cluster]
           deny: [{pkg: github.com/slotcast/slotcast, desc: "cluster imports only slots"}]
         binary:
-          files: ["**/cmd/**", "**/internal/**", "!**/internal/compare/**", "!$test"]
+          files: ["${config-path}/cmd/**", "${config-path}/internal/**", "!${config-path}/internal/compare/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/slotcast/slotcast/internal/compare, desc: "the comparison with NATS stays out of the binary"}
