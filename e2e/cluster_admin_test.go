@@ -17,9 +17,7 @@ func meetCommand(node *harness.Node) string {
 
 func awaitKnownNodes(t *testing.T, want int64, nodes ...*harness.Node) {
 	t.Helper()
-	for _, node := range nodes {
-		harness.EventuallyEqual(t, "known nodes", want, func() int64 { return node.ClusterInfoInt("cluster_known_nodes") })
-	}
+	awaitClusterInfo(t, "cluster_known_nodes", want, nodes)
 }
 
 func TestMovingASlotEndsItsSubscriptions(t *testing.T) {
@@ -45,7 +43,7 @@ func TestMovingASlotEndsItsSubscriptions(t *testing.T) {
 	}
 	importer.Check("ASKING", "+OK")
 	importer.Check("SPUBLISH "+chatA+" hi", ":0")
-	importer.Check("SPUBLISH "+chatA+" hi", movedTo(chatASlot, source[0]))
+	importer.Check("SPUBLISH "+chatA+" hi", chatAMovedTo(source[0]))
 
 	// Whatever either member has acknowledged arrives before the end.
 	const messages = 300
@@ -58,7 +56,7 @@ func TestMovingASlotEndsItsSubscriptions(t *testing.T) {
 	for _, conn := range subscribers {
 		conn.Expect(slices.Repeat([]string{">[smessage " + chatA + " xxx..."}, messages)...)
 		conn.Expect(">[sunsubscribe " + chatA + " :1]")
-		conn.Check("SSUBSCRIBE "+chatA, movedTo(chatASlot, target[0]))
+		conn.Check("SSUBSCRIBE "+chatA, chatAMovedTo(target[0]))
 	}
 
 	moved := listenOn(target[0], "SSUBSCRIBE", chatA)
@@ -90,7 +88,7 @@ func TestClusterBuiltAndRearrangedByHand(t *testing.T) {
 	subscriber := listenOn(third, "SSUBSCRIBE", chatA)
 	third.Dial().Check("CLUSTER FAILOVER", "+OK")
 	harness.EventuallyEqual(t, "the primary", third, func() *harness.Node { return c.Shard(chatA)[0] })
-	low.Dial().Check("SPUBLISH "+chatA+" hi", movedTo(chatASlot, third))
+	low.Dial().Check("SPUBLISH "+chatA+" hi", chatAMovedTo(third))
 	high.Dial().Check("SPUBLISH "+chatA+" hi", ":0")
 	subscriber.Expect("[smessage " + chatA + " hi]")
 

@@ -19,13 +19,20 @@ const (
 // patient keeps a busy machine from looking like a fault, in tests of healthy clusters.
 var patient = []string{"--cluster-node-timeout", "20000"}
 
-func movedTo(slot string, node *harness.Node) string { return "-MOVED " + slot + " " + node.Addr() }
+func chatAMovedTo(node *harness.Node) string { return "-MOVED " + chatASlot + " " + node.Addr() }
 
 // listenOn returns a connection that has subscribed to one name.
 func listenOn(node *harness.Node, command, name string) *harness.Conn {
 	conn := node.Dial()
 	conn.Check(command+" "+name, fmt.Sprintf("[%s %s :1]", strings.ToLower(command), name))
 	return conn
+}
+
+func awaitClusterInfo(t *testing.T, field string, want int64, nodes []*harness.Node) {
+	t.Helper()
+	for _, node := range nodes {
+		harness.EventuallyEqual(t, field, want, func() int64 { return node.ClusterInfoInt(field) })
+	}
 }
 
 // busGrowth returns a function that waits for a field of CLUSTER INFO to have
@@ -49,8 +56,8 @@ func TestClusterRouting(t *testing.T) {
 	conn := outsider.Dial()
 	conn.Check("CLUSTER KEYSLOT "+chatA, ":"+chatASlot)
 	conn.Check("CLUSTER KEYSLOT {"+chatB+"}.more", ":"+chatBSlot)
-	conn.Check("SSUBSCRIBE "+chatA, movedTo(chatASlot, primary))
-	conn.Check("SPUBLISH x{"+chatA+"} hi", movedTo(chatASlot, primary))
+	conn.Check("SSUBSCRIBE "+chatA, chatAMovedTo(primary))
+	conn.Check("SPUBLISH x{"+chatA+"} hi", chatAMovedTo(primary))
 	conn.Check("SSUBSCRIBE "+chatA+" "+chatB, "-CROSSSLOT Keys in request don't hash to the same slot")
 	conn.Check("SUNSUBSCRIBE "+chatA, "[sunsubscribe "+chatA+" :0]")
 	conn.Check("PUBSUB SHARDNUMSUB "+chatA, "["+chatA+" :0]")

@@ -14,9 +14,7 @@ var byInterest = append([]string{"--publish-routing", "interest"}, patient...)
 
 func awaitInterestLinks(t *testing.T, want int64, nodes ...*harness.Node) {
 	t.Helper()
-	for _, node := range nodes {
-		harness.EventuallyEqual(t, "links routed by interest", want, func() int64 { return node.ClusterInfoInt("cluster_links_routed_by_interest") })
-	}
+	awaitClusterInfo(t, "cluster_links_routed_by_interest", want, nodes)
 }
 
 func TestInterestRoutingSendsOnlyWhatIsWanted(t *testing.T) {
