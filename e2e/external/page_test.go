@@ -73,6 +73,7 @@ func awaitPanel(b *browser, kind, cost string, litLinks int) {
 }
 
 func TestPageShowsTheStormAndWhatEndsIt(t *testing.T) {
+	t.Parallel()
 	c, pageAddr := startWithPage(t, launch.Options{Shards: 3, Replicas: 1})
 	b := openBrowser(t)
 	b.visit("http://" + pageAddr)
@@ -105,6 +106,7 @@ func TestPageShowsTheStormAndWhatEndsIt(t *testing.T) {
 }
 
 func TestPageShowsFailures(t *testing.T) {
+	t.Parallel()
 	c, pageAddr := startWithPage(t, launch.Options{Shards: 3, Replicas: 1})
 	b := openBrowser(t)
 	b.visit("http://" + pageAddr)
@@ -140,17 +142,19 @@ func TestPageHoldsThirtyNodes(t *testing.T) {
 }
 
 func TestPageOfAStandaloneNodeWithAPassword(t *testing.T) {
+	t.Parallel()
 	c, pageAddr := startWithPage(t, launch.Options{Args: []string{"--requirepass", "secret"}, Password: "secret"})
 	b := openBrowser(t)
 	b.visit("http://default:secret@" + pageAddr)
 	b.await(`[text("#summary"), text("#verdict"), text(".ring"), text("#classic [data-field=published]")]`, "Standalone node,Healthy,,0/s")
-	c.Nodes[0].Dial().Check("PUBLISH news hello", ":0")
+	c.Nodes[0].Dial().Check("PUBLISH news hello", ":0") // one message is enough to see
 	b.await(`parseFloat(text("#classic [data-field=published]")) > 0`, "true")
 	b.photograph("standalone")
 }
 
 // A node refuses to announce such a name, so a proxy puts it into the page's data.
 func TestPageKeepsNamesAsText(t *testing.T) {
+	t.Parallel()
 	const name = `<img src=x onerror=alert(1)></text></svg><script>alert(2)</script>`
 	_, pageAddr := startWithPage(t, launch.Options{Shards: 2})
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: pageAddr})

@@ -54,11 +54,11 @@ func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error 
 	if peers != nil {
 		peers.Start(clients)
 	}
+	clients.Start()
 	if httpPort != nil {
 		stopHTTP := site.Serve(httpPort)
 		defer stopHTTP() // last, so that probes get an answer while the node drains
 	}
-	clients.Start()
 	var background sync.WaitGroup
 	background.Go(func() { trimMemory(ctx, clients.Traffic) })
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slotcast/slotcast/cluster"
 	"github.com/slotcast/slotcast/internal/mesh"
+	"github.com/slotcast/slotcast/internal/replication"
 	"github.com/slotcast/slotcast/internal/server"
 	"github.com/slotcast/slotcast/internal/version"
 	"github.com/slotcast/slotcast/pubsub"
@@ -37,12 +38,10 @@ func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	out.flag("ready", "Whether /readyz answers 200.", c.site.state() == stateReady)
 	collectClients(out, c.site.Server.Stats())
 	if peers := c.site.Mesh; peers != nil {
-		stats := peers.Stats()
 		collectCluster(out, peers.Topology())
-		collectBus(out, stats)
-		for _, link := range stats.Links {
-			collectLink(out.with("peer", addressOf(link.Node)).with("peer_id", shortID(link.Node.ID)), link)
-		}
+		collectBus(out, peers.Stats())
+	} else {
+		collectReplication(out, c.site.Server.ReplicationStatus())
 	}
 }
 
@@ -85,6 +84,9 @@ func collectBus(out series, stats mesh.Stats) {
 	out.counter("bus_gaps_assumed_total", "Gaps assumed because a peer restarted or was removed while out of contact.", stats.GapsAssumed)
 	out.counter("bus_control_sent_bytes_total", "Bytes of heartbeats and other control messages sent.", stats.Bus.ControlSent.Bytes)
 	out.counter("bus_control_received_bytes_total", "Bytes of heartbeats and other control messages received.", stats.Bus.ControlReceived.Bytes)
+	for _, link := range stats.Links {
+		collectLink(out.with("peer", addressOf(link.Node)).with("peer_id", shortID(link.Node.ID)), link)
+	}
 }
 
 func collectLink(out series, link mesh.LinkStats) {
@@ -101,6 +103,25 @@ func collectLink(out series, link mesh.LinkStats) {
 	out.gauge("bus_queued_bytes", "Bytes that the peer has yet to acknowledge.", link.QueuedBytes)
 	out.flag("bus_connected", "Whether the control connection to the peer is up.", link.Status.Connected)
 	out.flag("bus_interest_routed", "Whether the peer is sent only the classic messages that it wants.", link.ByInterest)
+}
+
+func collectReplication(out series, status replication.Status) {
+	if primary := status.Primary; primary != nil {
+		out := out.with("peer", primary.String())
+		out.flag("replication_connected", "Whether the link from the primary is up.", primary.Up)
+		out.counter("replication_gaps_total", "Runs of the primary's messages that this node missed.", primary.Gaps)
+	}
+	// Replicas behind one NAT can share an address, and a series may appear only once.
+	queued, dropped := map[string]int{}, map[string]uint64{}
+	for _, replica := range status.Replicas {
+		queued[replica.String()] += replica.QueuedBytes
+		dropped[replica.String()] += replica.Dropped
+	}
+	for address := range queued {
+		out := out.with("peer", address)
+		out.gauge("replication_queued_bytes", "Bytes that the replica has yet to acknowledge.", queued[address])
+		out.counter("replication_messages_dropped_total", "Messages for the replica that were dropped.", dropped[address])
+	}
 }
 
 // series emits metrics that share some labels.

@@ -35,9 +35,9 @@ func sampleContention(settings *config.Store) {
 			runtime.SetMutexProfileFraction(0)
 		}
 	}
-	follow(settings.Current())
 	settings.OnChange(func(_, next *config.Settings) error {
 		follow(next)
 		return nil
 	})
+	follow(settings.Current())
 }

@@ -72,7 +72,7 @@ func (c *counters) addBus(stats mesh.Stats, ofKind func(bus.Flow) bus.Traffic) {
 }
 
 // patience is how long a frozen peer can hold up the page, which asks once a second.
-const patience = 500 * time.Millisecond
+const patience = 750 * time.Millisecond
 
 // collectReports returns the reports of the nodes that answer in time.
 func (s *Site) collectReports(ctx context.Context, nodes []*cluster.Node) map[cluster.ID]*report {

@@ -75,7 +75,8 @@ func Listen(address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// Serve answers requests in the background, until stop is called.
+// Serve answers requests in the background, until stop is called. It must
+// follow the server's Start.
 func (s *Site) Serve(listener net.Listener) (stop func()) {
 	sampleContention(s.Settings)
 	httpServer := &http.Server{

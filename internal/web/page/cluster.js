@@ -27,7 +27,7 @@ export function healthOf({ health, report }) {
 // Returns a function that names a node by the least that tells it from the others.
 export function shortNamer(nodes) {
   const firstLabel = ({ host }) => (/^[\d.]+$/.test(host) ? host : host.split(".")[0]);
-  for (const name of [({ port }) => String(port), firstLabel]) {
+  for (const name of [({ port }) => `:${port}`, firstLabel]) {
     if (new Set(nodes.map(name)).size === new Set(nodes.map(addressOf)).size) return name;
   }
   return addressOf;

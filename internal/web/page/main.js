@@ -8,7 +8,7 @@ import { Panel } from "./panel.js";
 import { showTable } from "./table.js";
 
 const INTERVAL = 1000; // milliseconds
-const PATIENCE = 3000;
+const PATIENCE = 4000;
 // Not relative to the page's own URL: fetch refuses one that holds a password.
 const DATA = new URL("cluster.json", location.origin + location.pathname);
 
@@ -22,15 +22,16 @@ const charts = [
 ];
 const outage = document.getElementById("outage");
 
+class Refusal extends Error {}
+
 async function fetchOverview() {
-  const response = await fetch(DATA, { signal: AbortSignal.timeout(PATIENCE) }).catch(() => {
-    throw new Error(`The node at ${location.host} is unreachable.`);
-  });
-  if (!response.ok) throw new Error(`The node at ${location.host} answers ${response.status}: ${await response.text()}`);
+  const response = await fetch(DATA, { signal: AbortSignal.timeout(PATIENCE) });
+  if (!response.ok) throw new Refusal(`answers ${response.status} (${(await response.text()).trim()})`);
   return response.json();
 }
 
 function show(overview) {
+  meter.fillInLateReports(nodesOf(overview));
   const rates = meter.measure(nodesOf(overview));
   const busiestLink = KINDS.flatMap((kind) => [...rates[kind].byLink.values()]).reduce((a, b) => Math.max(a, b), 0);
 
@@ -62,8 +63,8 @@ function showVerdict(level, text) {
 
 function showOutage(error) {
   if (!outage.hidden) return;
-  meter.forget();
-  outage.textContent = `${error.message} Nothing below has changed since ${new Date().toLocaleTimeString()}. Still trying.`;
+  const problem = error instanceof Refusal ? error.message : "is unreachable";
+  outage.textContent = `The node at ${location.host} ${problem}. The figures below stopped at ${new Date().toLocaleTimeString()}. Still trying.`;
   outage.hidden = false;
   showVerdict("bad", "No contact");
 }

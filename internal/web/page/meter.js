@@ -5,6 +5,7 @@ export const KINDS = ["classic", "shard"];
 const COUNTERS = ["published", "delivered", "sent", "sentBytes", "received", "unheard", "saved"];
 // Rates span this many reports, so that one message typed by hand stays in sight.
 const WINDOW = 4;
+const STALE = 5000; // milliseconds
 
 export function linkKey(idA, idB) {
   return [idA, idB].sort().join(" ");
@@ -20,8 +21,13 @@ export class Meter {
     return Object.fromEntries(KINDS.map((kind) => [kind, this.#measureKind(measurable, kind)]));
   }
 
-  forget() {
-    this.#reports.clear();
+  // A saturated node may answer late. While its heartbeats arrive, its last report stands in.
+  fillInLateReports(nodes) {
+    for (const node of nodes) {
+      const last = this.#reports.get(node.id)?.at(-1);
+      if (node.report) node.report.arrived = performance.now();
+      else if (node.health === "online" && performance.now() - last?.arrived < STALE) node.report = last;
+    }
   }
 
   #measureKind(nodes, kind) {
@@ -52,8 +58,8 @@ function eachCounter(valueOf) {
 
 // A restart or CONFIG RESETSTAT makes a node's earlier reports useless.
 function extend(reports, next) {
-  if (!next) return reports;
   const last = reports.at(-1);
+  if (!next || next === last) return reports;
   const continues = last && next.uptime > last.uptime && KINDS.every((kind) => next[kind].published >= last[kind].published);
   return continues ? [...reports, next].slice(-WINDOW) : [next];
 }

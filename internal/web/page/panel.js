@@ -1,6 +1,5 @@
 // The panel for one kind of message: what it costs the bus, and where it goes.
 
-import { nodesOf } from "./cluster.js";
 import { fromTemplate } from "./dom.js";
 import { percent, rate, tenths, whole } from "./format.js";
 import { Ring } from "./ring.js";
@@ -28,23 +27,22 @@ export class Panel {
     const busy = rates.published > 0;
     if (busy) this.#lastBusy = rates;
     const { cost, sent, sentBytes, published, saved } = this.#lastBusy;
-    const nodes = nodesOf(overview).length;
+    const links = this.#ring.show(overview, rates.byLink, busiestLink);
 
     this.#element.classList.toggle("idle", !busy);
     this.#element.querySelector(".saved").hidden = !(saved > 0);
     this.#fill({
       rule: RULES[saved > 0 ? "interest" : this.#kind],
       cost: tenths(cost),
-      costUnit: "bus messages per publish" + (busy ? "" : published ? ", when last used" : ": none seen yet"),
+      costNote: busy ? "" : published ? "when it was last used" : "no traffic seen yet",
       published: rate(rates.published, "/s"),
       delivered: rate(rates.delivered, "/s"),
       sent: rate(rates.sent, "/s"),
       bytes: whole(sentBytes / published),
-      links: `${whole(rates.byLink.size)} of ${whole((nodes * (nodes - 1)) / 2)}`,
+      links: `${whole(links.lit)} of ${whole(links.all)}`,
       unheard: percent(Math.min(1, rates.unheard / rates.received)),
       saved: percent(saved / (saved + sent)),
     });
-    this.#ring.show(overview, rates.byLink, busiestLink);
   }
 
   #fill(texts) {

@@ -6,6 +6,7 @@ import { shorten } from "./format.js";
 import { linkKey } from "./meter.js";
 
 const RADIUS = 145;
+const HAIRLINE = 0.6;
 // Up to this many nodes there is room for level labels.
 const ROOMY = 12;
 
@@ -20,6 +21,7 @@ export class Ring {
   }
 
   // Both rings get the same busiest rate, so that their widths compare.
+  // Returns how many of the links between live nodes carry messages.
   show(overview, rates, busiest) {
     const seats = seat(overview);
     const subject = JSON.stringify(seats.map(({ node, shard }) => [node.id, describe(node, shard)]));
@@ -29,8 +31,10 @@ export class Ring {
     for (const [key, link] of this.#links) {
       const rate = rates.get(key);
       link.classList.toggle("lit", rate > 0);
-      link.setAttribute("stroke-width", rate > 0 ? (this.#widest * (0.25 + 0.75 * Math.sqrt(rate / busiest))).toFixed(1) : 0.6);
+      const width = rate > 0 ? this.#widest * (0.25 + 0.75 * Math.sqrt(rate / busiest)) : HAIRLINE;
+      link.setAttribute("stroke-width", width.toFixed(1));
     }
+    return { lit: this.#element.querySelectorAll(".lit").length, all: this.#links.size };
   }
 
   #draw(overview, seats) {

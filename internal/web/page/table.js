@@ -10,6 +10,7 @@ export function showTable(overview, rates) {
   // Drawing anew would take away what someone is about to copy.
   const selection = document.getSelection();
   if (!selection.isCollapsed && table.contains(selection.anchorNode)) return;
+  for (const group of table.querySelectorAll(".group")) group.colSpan = overview.clustered ? 3 : 2;
   table.replaceChildren(table.tHead, ...overview.shards.map((shard) => drawShard(shard, rates)));
 }
 
@@ -23,7 +24,8 @@ function drawRow(node, shard, rates) {
   const { word, level } = healthOf(node);
   const traffic = KINDS.flatMap((kind) => {
     const { published, received, delivered } = rates[kind].byNode.get(node.id) ?? {};
-    return [published, received, delivered].map((value) => html("td", { class: `number ${value > 0 ? kind : "quiet"}` }, rate(value)));
+    const cell = (value, when = "") => html("td", { class: `number ${value > 0 ? kind : "quiet"} ${when}` }, rate(value));
+    return [cell(published), cell(received, "cluster-only"), cell(delivered)];
   });
   return html("tr", {},
     html("td", { class: "address" }, addressOf(node), " ", html("small", {}, node.id)),
