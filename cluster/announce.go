@@ -8,17 +8,14 @@ type announcements struct {
 	latest  state // what seq added
 	news    state // what seq+1 will add
 	hasNews bool
-	// barrier is the announcement in which this node last gained slots.
-	barrier uint64
+	// gained is the announcement in which this node started, or last gained slots.
+	gained uint64
 }
 
 func (m *machine) announce(change state) {
 	m.news.merge(change)
 	m.hasNews = true
 }
-
-// raiseBarrier makes shard subscribers wait for the news to be confirmed.
-func (m *machine) raiseBarrier() { m.barrier = m.seq + 1 }
 
 // push sends each peer what it lacks. One push per peer is under way at a
 // time, so changes that come faster than confirmations are batched.
@@ -87,5 +84,5 @@ func (m *machine) confirmedThrough() uint64 {
 // barriers reports whether a peer may not yet be forwarding classic messages to this node, and shard messages.
 func (m *machine) barriers() (classic, shard bool) {
 	through := m.confirmedThrough()
-	return through == 0, through < max(m.barrier, 1)
+	return through == 0, through < m.gained
 }

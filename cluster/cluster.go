@@ -27,9 +27,8 @@ type Cluster struct {
 	gossip    *gossip.Gossip
 	saver     *saver
 
-	topology       atomic.Pointer[Topology]
-	classicBarrier atomic.Bool
-	shardBarrier   atomic.Bool
+	topology atomic.Pointer[Topology]
+	barrier  atomic.Pointer[barrier] // the latest, or nil if none is pending
 
 	calls chan *call
 	inbox chan func()
@@ -70,8 +69,7 @@ func Open(options Options) (*Cluster, error) {
 		return nil, errors.Join(err, file.close())
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.classicBarrier.Store(true)
-	c.shardBarrier.Store(true)
+	c.raiseBarrier(true)
 	c.topology.Store(c.machine.view)
 	if c.machine.join == nil {
 		// Now, so that no client or peer is ever told an id that a crash would lose.
@@ -148,21 +146,6 @@ func (c *Cluster) AcceptGossip(conn net.Conn) { c.gossip.Accept(conn) }
 
 // Wake says that a peer has just connected or refused. It does not block.
 func (c *Cluster) Wake() { signal(c.wake) }
-
-// BarrierPending reports, with atomic loads only, whether a reachable peer may
-// not yet be forwarding such messages to this node. Call it after Topology.
-func (c *Cluster) BarrierPending(classic, shard bool) bool {
-	return classic && c.classicBarrier.Load() || shard && c.shardBarrier.Load()
-}
-
-// AwaitBarrier waits, for at most the node timeout, until the barriers that are pending now have fallen.
-func (c *Cluster) AwaitBarrier() {
-	var barrier uint64
-	_ = c.do(c.ctx, &call{ // a closed cluster has no barrier
-		decide: func(m *machine) { barrier = max(m.barrier, 1) },
-		until:  func(m *machine) bool { return m.confirmedThrough() >= barrier },
-	})
-}
 
 // HandOver turns unready and waits, for at most the node timeout, for a replica to take the primary role.
 func (c *Cluster) HandOver(ctx context.Context) {

@@ -222,10 +222,28 @@ func TestCommandsReturnOnceEveryNodeKnows(t *testing.T) {
 			t.Fatalf("SETSLOT %d returned before every node knew", slot)
 		}
 	}
-	c[2].AwaitBarrier()
-	if c[2].BarrierPending(true, true) {
-		t.Fatal("AwaitBarrier returned early")
+}
+
+func TestBarrierHoldsUntilAPeerConfirms(t *testing.T) {
+	nodes := liveNodes(t, 2, 0)
+	for _, node := range nodes {
+		node.options.Settings.NodeTimeout = 8 * time.Second
 	}
+	c := startAll(t, nodes)
+	awaitCluster(t, c...)
+	nodes[1].mute.Store(true)
+	moved := make(chan error)
+	go func() { moved <- c[0].SetSlotNode(9000, c[0].Topology().Self.ID) }()
+	eventually(t, "the slot is gained", func() bool { return c[0].Topology().Serves(9000) })
+	if !c[0].BarrierPending(false, true) || c[0].BarrierPending(true, false) {
+		t.Fatal("want a barrier for shard subscribers alone")
+	}
+	nodes[1].mute.Store(false)
+	c[0].AwaitBarrier()
+	if c[0].BarrierPending(true, true) || c[1].Topology().Serves(9000) {
+		t.Fatal("AwaitBarrier returned before the peer knew")
+	}
+	check(t, <-moved)
 }
 
 func TestGossipRepairsWhatLinksLose(t *testing.T) {

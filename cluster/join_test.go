@@ -180,3 +180,16 @@ func TestForeignClusterAtAKnownAddressStaysApart(t *testing.T) {
 	w.run(5 * simTimeout)
 	w.expect(agree(h[2]), serve(0, h[2]), refuseSlot(16383, ErrClusterDown, h[0], h[1]))
 }
+
+func TestLargeClusterFormsInAFewMessagesPerPairAndThenFallsQuiet(t *testing.T) {
+	const n = 30
+	w, h := formed(t, n, 1)
+	if perPair := w.sent / (n * (n - 1)); perPair > 5 {
+		t.Errorf("forming took %d messages from each node to each other", perPair)
+	}
+	w.sent = 0
+	w.throughout(3*simTimeout, agree(h...))
+	if w.sent > 0 {
+		t.Errorf("idle nodes sent %d messages", w.sent)
+	}
+}

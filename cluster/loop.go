@@ -11,7 +11,7 @@ import (
 // A call is work for the machine that its caller waits for.
 type call struct {
 	decide func(*machine)
-	// until, if set, holds the caller after the decision has been acted on, for at most the node timeout.
+	// until, if set, holds the caller after the decision has been acted on, but not past a deadline.
 	until    func(*machine) bool
 	deadline time.Time
 	done     chan struct{}
@@ -96,17 +96,19 @@ func (c *Cluster) observe(id ID) observation {
 func (c *Cluster) act() {
 	m := c.machine
 	out := m.flush()
-	// Whoever sees a topology must see its barriers, and no barrier may fall before the topology is applied.
+	// Whoever sees a topology must see its barrier, and no barrier may fall before the topology is applied.
 	classic, shard := m.barriers()
-	c.classicBarrier.CompareAndSwap(false, classic)
-	c.shardBarrier.CompareAndSwap(false, shard)
+	if shard {
+		c.raiseBarrier(classic)
+	}
 	if out.topology != nil {
 		old := c.topology.Swap(out.topology)
 		c.transport.Apply(out.topology)
 		logChanges(c.log, old, out.topology)
 	}
-	c.classicBarrier.Store(classic)
-	c.shardBarrier.Store(shard)
+	if !shard {
+		c.barrier.Store(nil)
+	}
 
 	for _, msg := range out.messages {
 		c.transport.Send(msg.To, msg.encode())
@@ -127,7 +129,7 @@ func (c *Cluster) act() {
 		c.gossip.Become(gossip.Identity{Node: string(m.self.ID), Cluster: string(m.state.Clusters[0]), Address: m.self.Bus(), Timeout: timeout})
 	}
 	c.waiting = slices.DeleteFunc(c.waiting, func(call *call) bool {
-		over := call.until == nil || call.until(m) || !m.now.Before(call.deadline)
+		over := call.until == nil || call.until(m) || !call.deadline.IsZero() && !m.now.Before(call.deadline)
 		if over {
 			close(call.done)
 		}

@@ -45,7 +45,7 @@ type output struct {
 func newMachine(now time.Time, random func() uint64, settings Settings, list founders, file *savedState) *machine {
 	m := &machine{now: now, random: random, settings: settings, founders: list}
 	m.lastTick, m.settleBy = now, now.Add(settings.NodeTimeout)
-	m.pending = map[requestKey]bool{}
+	m.pending, m.gained = map[requestKey]bool{}, 1
 	if file == nil {
 		m.takeNewID()
 	} else {

@@ -23,7 +23,7 @@ func (m *machine) refresh() {
 	if old != nil && next.Owned != old.Owned {
 		if gained := next.Owned.Without(old.Owned).Ranges(); len(gained) > 0 {
 			m.announce(state{Slots: m.state.Slots.excerpt(gained, func(c claim) claim { return c })})
-			m.raiseBarrier()
+			m.gained = m.seq + 1
 		}
 	}
 	m.closeSlots(func(open OpenSlot) bool {

@@ -26,6 +26,7 @@ type world struct {
 	loss     float64 // the share of messages that are dropped
 	maxDelay time.Duration
 	transit  []parcel
+	sent     int // messages and requests, gossip apart
 }
 
 // A host is a place where a node runs, or has run.
@@ -168,6 +169,7 @@ func (w *world) act(h *host) {
 		}
 		w.post(h, h.machine, min(w.maxDelay, savePause), func() { h.disk = h.saved() })
 	}
+	w.sent += len(out.messages) + len(out.requests)
 	h.warnings = append(h.warnings, out.warnings...)
 	for _, msg := range out.messages {
 		if p := h.peer(msg.To); p != nil {
@@ -246,8 +248,10 @@ func (w *world) repair(h *host) {
 // deliver hands over all that is due, and all that this sets off without delay.
 func (w *world) deliver() {
 	var later []parcel
-	for i := 0; i < len(w.transit); i++ {
-		switch p := w.transit[i]; {
+	for count := 0; len(w.transit) > 0; count++ {
+		p := w.transit[0]
+		w.transit = w.transit[1:]
+		switch {
 		case p.to.machine != p.process || p.process == nil:
 		case p.to.frozen || p.due.After(w.now):
 			later = append(later, p)
@@ -256,11 +260,11 @@ func (w *world) deliver() {
 			p.arrive()
 			w.act(p.to)
 		}
-		if i > 1e6 {
+		if count > 1e6 {
 			w.t.Fatal("the nodes never stop talking")
 		}
 	}
-	w.transit = append(w.transit[:0], later...)
+	w.transit = later
 }
 
 func (w *world) run(d time.Duration) {
