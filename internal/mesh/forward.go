@@ -98,7 +98,7 @@ func (m *Mesh) refusePublishes(ctx context.Context) {
 }
 
 // limitJoinWait bounds how long the first publishers wait for a starting node to
-// find its peers, before which their messages would reach none of them.
+// hear from its peers, before which their messages could miss some of them.
 func (m *Mesh) limitJoinWait() {
 	select {
 	case <-m.joined.done:

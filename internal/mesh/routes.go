@@ -15,7 +15,7 @@ type routes struct {
 	topology *cluster.Topology
 	peers    []route // those in this node's shard come first
 	mates    int
-	joining  bool // the node has yet to find its peers
+	joining  bool // the node may not know all its peers yet
 	former   *formerShard
 }
 
@@ -99,7 +99,7 @@ func (m *Mesh) link(t *cluster.Topology) *routes {
 			others = append(others, to)
 		}
 	}
-	return &routes{topology: t, peers: append(mates, others...), mates: len(mates), joining: t.Forming && len(t.Nodes) == 1}
+	return &routes{topology: t, peers: append(mates, others...), mates: len(mates), joining: t.Forming}
 }
 
 func (m *Mesh) unlink(link *bus.Peer, old *routes) {
