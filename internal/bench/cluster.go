@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -18,7 +19,8 @@ import (
 const (
 	settleInterval = 50 * time.Millisecond
 	// settleTries ends the wait on a cluster that others publish to as well.
-	settleTries = 20
+	settleTries    = 20
+	routingTimeout = time.Minute
 )
 
 // Discover returns the live members of the shards that have slots. A standalone
@@ -80,9 +82,26 @@ func (c *cluster) close() {
 	}
 }
 
+// routeByInterest changes the mode, and waits until it has taken hold: a node
+// goes on broadcasting to a peer until it has learnt what that peer wants.
 func (c *cluster) routeByInterest(ctx context.Context) error {
+	err := c.onEachNode(func(node *redis.Client) error {
+		return node.ConfigSet(ctx, "publish-routing", string(config.RoutingInterest)).Err()
+	})
+	links := float64(len(c.nodes) * (len(c.nodes) - 1))
+	for deadline := time.Now().Add(routingTimeout); err == nil && time.Now().Before(deadline); time.Sleep(settleInterval) {
+		before := c.read(ctx)
+		err = c.onEachNode(func(node *redis.Client) error { return node.Publish(ctx, "unheard", "").Err() })
+		if saved := (change{before, c.read(ctx)}).of(Publish.field("messages", "saved")); saved != nil && *saved == links {
+			return err
+		}
+	}
+	return cmp.Or(err, fmt.Errorf("interest routing did not take hold within %v", routingTimeout))
+}
+
+func (c *cluster) onEachNode(do func(*redis.Client) error) error {
 	for _, node := range c.nodes {
-		if err := node.ConfigSet(ctx, "publish-routing", string(config.RoutingInterest)).Err(); err != nil {
+		if err := do(node); err != nil {
 			return console.Explain(node.Options().Addr, err)
 		}
 	}
