@@ -35,8 +35,8 @@ var commandTemplates = slices.Concat(
 		"CLIENT TRACKING ON|OFF|bogus", "CLIENT TRACKING ON|OFF OPTIN|NOLOOP|PREFIX|bogus", "CLIENT NO-EVICT ON|OFF|bogus",
 		"CLIENT KILL ID|TYPE|USER|MAXAGE|SKIPME|bogus -1|x", "CLIENT KILL C", "CLIENT LIST TYPE|ID|bogus master|x|0",
 		"SELECT 0|x|00", "READONLY|READWRITE|ASKING", "DBSIZE", "GET|EXISTS C C*", "XRANGE C - +",
-		"COMMAND GETKEYS get|exists|publish|spublish|ssubscribe|bogus C*", "COMMAND INFO|DOCS bogus",
-		"bogus C*", "CLIENT|PUBSUB|COMMAND bogus C*", "CLIENT|PUBSUB",
+		"COMMAND GETKEYS get|exists|publish|spublish|ssubscribe|bogus C*", "COMMAND INFO|DOCS|bogus bogus bogus",
+		"bogus C*", "CLIENT|PUBSUB bogus C*", "CLIENT|PUBSUB",
 	},
 )
 

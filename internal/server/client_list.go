@@ -70,7 +70,9 @@ func (c *client) listClients(args [][]byte) {
 }
 
 func (c *client) replyDescriptions(clients []*client) {
-	c.noteActivity()
+	if !c.executing { // else it shows as running EXEC
+		c.noteActivity()
+	}
 	text := make([]byte, 0, 256*len(clients))
 	for _, other := range clients {
 		text = append(other.appendDescription(text), '\n')

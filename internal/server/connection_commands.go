@@ -191,7 +191,8 @@ func (c *client) reset(_ [][]byte) {
 	c.unsubscribeSilently()
 	c.endTransaction()
 	user := c.server.users.Default()
-	c.authenticated, c.asking, c.replies, c.silent = user.Open(), false, repliesOn, false
+	c.silent = c.silent && c.replies != repliesOff // CLIENT REPLY SKIP still holds
+	c.authenticated, c.asking, c.replies = user.Open(), false, repliesOn
 	c.update(func(p *profile) {
 		p.user, p.name, p.readOnly, p.tracking, p.noEvict = user, "", false, false, false
 	})

@@ -102,6 +102,7 @@ func (c *client) exec(_ [][]byte) {
 		c.fail("ERR EXEC without MULTI")
 		return
 	}
+	c.noteActivity()
 	c.tx = nil
 	defer tx.commands.Release()
 	switch {
