@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// handOverPause lets a replica get its own signal first when a whole cluster is stopped, so that the roles stay.
+const handOverPause = 150 * time.Millisecond
+
 // liveness holds the machine's clocks for failover and for the minority rule.
 type liveness struct {
 	lastTick    time.Time
@@ -97,6 +100,9 @@ func (m *machine) considerTakeover() {
 	waited := m.elapsed(&m.vacantSince, vacant)
 	if !vacant {
 		return
+	}
+	if primary.Status == leaving && primary.online() {
+		waited -= min(handOverPause, m.settings.NodeTimeout/4)
 	}
 	if turn := slices.Index(m.successors(), m.view.Self); turn >= 0 && waited >= time.Duration(turn)*m.settings.NodeTimeout {
 		m.takeOver()

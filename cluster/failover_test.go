@@ -157,3 +157,18 @@ func TestLastNodeToStopDoesNotAssumeThatTheOthersAreStillAway(t *testing.T) {
 	}
 	w.within(time.Second, agree(h...))
 }
+
+func TestStoppingAllNodesTogetherKeepsTheRoles(t *testing.T) {
+	w, h := formed(t, 2, 1)
+	for _, next := range []status{leaving, left} {
+		for _, host := range h {
+			w.must(host, func(m *machine) error { m.setStatus(next); return nil })
+			w.run(w.step)
+		}
+	}
+	w.kill(h...)
+	w.start(h[1])
+	w.run(simTimeout / 2)
+	w.start(h[0])
+	w.within(time.Second, all(agree(h...), leads(h[0], h...)))
+}
