@@ -18,6 +18,7 @@ test:
 
 # Needs Redis, Valkey, Python, Node.js and Chromium: see "Contributing" in the README.
 test-external:
+	cd e2e/external/clients && npm ci --no-audit --no-fund
 	go test -tags external ./e2e/external
 
 test-docker:
@@ -29,7 +30,7 @@ lint:
 
 fuzz:
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ target; do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit; \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "$$(dirname "$$file")" || exit; \
 	done
 
 compare: build

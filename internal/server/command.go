@@ -19,7 +19,7 @@ type command struct {
 	// is at 1. It is 0 if there are none, and -1 if they run to the end.
 	lastName int
 	run      runKind
-	// syntax lists the arguments: "name", "[optional]", "repeated...", and WORDS in capitals.
+	// syntax lists the arguments: "name", "[optional group]", "repeated...", "this|that", and WORDS in capitals.
 	syntax  string
 	summary string
 	// handler appends the reply to c.out. args starts with the command's name, and
