@@ -195,3 +195,21 @@ func TestStatusOfAStandaloneNode(t *testing.T) {
 	}
 	consoleOutput(t, node, "health")
 }
+
+func TestToolsStayOnTLSThroughRedirects(t *testing.T) {
+	t.Parallel()
+	certificate, port := harness.NewCertificate(t), harness.FreePorts(t, 2)
+	harness.Start(t, launch.Options{Shards: 2, Args: certificate.Args(), NodeArgs: func(index int) []string {
+		return []string{"--tls-port", fmt.Sprint(port + index)}
+	}})
+	secure := func(command string, args ...string) *harness.Program {
+		return harness.StartProgram(t, harness.Command(t, append([]string{command, "--addr", launch.Addr(port),
+			"--cacert", certificate.File, "--cert", certificate.File, "--key", certificate.KeyFile}, args...)...))
+	}
+	sub := secure("sub", "--shard", "shard-chat-a")
+	sub.WaitOutput("on " + launch.Addr(port+1))
+	secure("pub", "--shard", "shard-chat-a", "hello")
+	sub.WaitOutput("hello")
+	secure("status", "--interval", "1ms").WaitOutput("2 of 2 nodes online")
+	expectOneLineError(t, harness.Run(t, "health", "--addr", launch.Addr(port), "--tls"), "certificate")
+}
