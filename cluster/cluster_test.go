@@ -269,12 +269,13 @@ func TestGossipRepairsWhatLinksLose(t *testing.T) {
 func TestFailingSavesAreSurvivedAndLogged(t *testing.T) {
 	node := liveNodes(t, 1, -1)[0]
 	c := node.start(t)
-	check(t, os.RemoveAll(node.options.Dir))
+	away := node.options.Dir + ".away"
+	check(t, os.Rename(node.options.Dir, away))
 	check(t, c.AddSlots([]slots.Range{{First: 1, Last: 2}}))
 	if c.Save() == nil || !c.Topology().Serves(1) || !node.logged("cannot save state file")() {
 		t.Fatal("want a failed save, a log line, and the slots served")
 	}
-	check(t, os.Mkdir(node.options.Dir, 0o700))
+	check(t, os.Rename(away, node.options.Dir))
 	eventually(t, "the save is tried again", node.logged("saved again"))
 	node.stop(t)
 	if !node.start(t).Topology().Serves(1) {

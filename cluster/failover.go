@@ -38,6 +38,7 @@ func (m *machine) tick(observe func(ID) observation) {
 			p.since = m.now
 		}
 		p.silent = m.now.Sub(p.lastSign()) >= timeout
+		p.oldRefusal = p.oldRefusal && !p.silent && p.Refused.After(p.Heard)
 		if health := p.judge(); health != p.health {
 			if health == Online {
 				p.owedSince, p.pushing = m.now, backoff{}

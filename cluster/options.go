@@ -41,7 +41,7 @@ type Contact struct {
 	// Heard is when the peer last acknowledged a heartbeat or a handshake.
 	// Heartbeats must be at most a quarter of the node timeout apart.
 	Heard time.Time
-	// Refused is when its address last refused a connection, or answered as another node.
+	// Refused is later than Heard while its address refuses connections, or answers as another node.
 	Refused time.Time
 }
 

@@ -23,6 +23,8 @@ type peer struct {
 	// trusted is set once it has been heard, so that a refusal means that it
 	// died, not that it has yet to start or that a firewall is in the way.
 	trusted bool
+	// oldRefusal is set while the bus, yet to dial again, reports the refusal of an earlier process.
+	oldRefusal bool
 
 	introduced bool      // it is known to know this process
 	confirmed  uint64    // the last of this node's announcements that it has acted on
@@ -71,7 +73,7 @@ func (m *machine) trackPeers() {
 		case p == nil:
 			p = &peer{since: m.now, owedSince: m.now}
 		case r.Boot != p.Boot:
-			p = &peer{observation: p.observation, trusted: p.trusted, since: m.now, owedSince: m.now}
+			p = &peer{observation: p.observation, trusted: p.trusted, oldRefusal: p.refused(), since: m.now, owedSince: m.now}
 		case r.Term > p.Term && p.refused():
 			// It took over while refusing us, so it lives. Taking over in turn would start a duel.
 			p.trusted = false
@@ -92,7 +94,7 @@ func (p *peer) lastSign() time.Time {
 
 func (p *peer) online() bool { return p.health == Online }
 
-func (p *peer) refused() bool { return p.Refused.After(p.lastSign()) }
+func (p *peer) refused() bool { return !p.oldRefusal && p.Refused.After(p.lastSign()) }
 
 // heardWithin reports real contact, where Online also gives the benefit of the doubt.
 func (p *peer) heardWithin(now time.Time, d time.Duration) bool {
