@@ -162,7 +162,7 @@ func TestClusterFormsInAnyOrderAndKeepsItsState(t *testing.T) {
 
 func TestClusterWideCounts(t *testing.T) {
 	t.Parallel()
-	c := harness.Start(t, launch.Options{Shards: 2, Replicas: 1, Args: patient})
+	c := harness.Start(t, launch.Options{Shards: 2, Replicas: 1})
 	for _, node := range c.Nodes {
 		listenOn(node, "SUBSCRIBE", "news")
 	}
@@ -176,16 +176,22 @@ func TestClusterWideCounts(t *testing.T) {
 	conn.Check("PUBSUB CLUSTERSHARDNUMSUB news "+chatA, "[news :0 "+chatA+" :2]")
 	conn.Check("PUBSUB CLUSTERNUMSUB", "[]")
 
-	// Only the asker grows impatient, so the frozen node is not declared dead.
 	id := victim.ID()
 	victim.Freeze()
-	conn.Check("CONFIG SET cluster-node-timeout 300", "+OK")
 	conn.Check("PUBSUB CLUSTERNUMSUB news", "-ERR cannot count the subscribers of node ...")
-	conn.Check("CONFIG SET cluster-node-timeout 20000", "+OK")
 
 	victim.Kill()
 	harness.Eventually(t, "the killed node to be down", func() bool { return strings.Contains(nodeLine(asker, id), ",fail ") })
 	conn.Check("PUBSUB CLUSTERNUMSUB news", "[news :3]")
+}
+
+func TestANodeThatMayBeCutOffGivesNoClusterWideCount(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, launch.Options{Shards: 2, Args: []string{"--cluster-node-timeout", "500"}})
+	asker, id := c.Nodes[0], c.Nodes[1].ID()
+	c.Nodes[1].Freeze()
+	harness.Eventually(t, "the frozen node to be down", func() bool { return strings.Contains(nodeLine(asker, id), ",fail ") })
+	asker.Dial().Check("PUBSUB CLUSTERNUMSUB news", "-ERR cannot count subscribers: 1 of 2 nodes are silent...")
 }
 
 func TestStandaloneNodeIsNoCluster(t *testing.T) {

@@ -58,8 +58,12 @@ type countRequest struct {
 // CountSubscribers adds up each channel's subscribers over the cluster. It fails
 // rather than leave out a node that is not known to be down.
 func (m *Mesh) CountSubscribers(shard bool, channels [][]byte) ([]int64, error) {
+	nodes := m.Topology().Nodes
+	if silent := m.countSilent(nodes); 2*silent >= len(nodes) {
+		return nil, fmt.Errorf("cannot count subscribers: %d of %d nodes are silent, so this one may be cut off", silent, len(nodes))
+	}
 	totals := make([]int64, len(channels))
-	for _, answer := range Ask(m.running, m, m.Topology().Nodes, m.counts, countRequest{shard, channels}) {
+	for _, answer := range Ask(m.running, m, nodes, m.counts, countRequest{shard, channels}) {
 		switch {
 		case errors.Is(answer.Err, ErrNodeDown):
 		case answer.Err != nil:
@@ -72,4 +76,14 @@ func (m *Mesh) CountSubscribers(shard bool, channels [][]byte) ([]int64, error) 
 		}
 	}
 	return totals, nil
+}
+
+// countSilent counts the nodes that are held to be down only because nothing is heard of them.
+func (m *Mesh) countSilent(nodes []*cluster.Node) (silent int) {
+	for _, node := range nodes {
+		if node.Health == cluster.Failed && !m.Contact(node.ID).Refused {
+			silent++
+		}
+	}
+	return silent
 }
