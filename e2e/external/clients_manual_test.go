@@ -15,6 +15,7 @@ import (
 	"github.com/slotcast/slotcast/internal/launch"
 )
 
+// Each example must print its message, and subscribe again after a slot move.
 func TestMigrationExamples(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../../docs/migrating.md")
@@ -31,10 +32,12 @@ func TestMigrationExamples(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			source = strings.NewReplacer("7000", strconv.Itoa(c.Nodes[0].Port), `"room"`, strconv.Quote(name)).Replace(source)
 			harness.StartProgram(t, exampleCommand(t, language, source)).WaitOutput("hello\n")
-			if strings.Contains(source, strconv.Quote(name)) {
-				c.MoveChannel(name)
-				c.WaitShardSubscribers(name, 1)
+			channel, subscribers := name, int64(1)
+			if name == "socket.io" {
+				channel, subscribers = "socket.io#/#", 2
 			}
+			c.MoveChannel(channel)
+			c.WaitShardSubscribers(channel, subscribers)
 		})
 	}
 }

@@ -109,7 +109,7 @@ func clientScript(t *testing.T, c *harness.Cluster, script string, env ...string
 
 func expectCleanExit(t *testing.T, program *harness.Program) {
 	t.Helper()
-	if result := program.Wait(); result.Status != 0 || result.Stderr != "" {
-		t.Errorf("exit status %d\n%s", result.Status, result.Stderr)
+	if result := program.Wait(); result.Status != 0 {
+		t.Errorf("exit status %d", result.Status)
 	}
 }

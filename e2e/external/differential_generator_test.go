@@ -17,7 +17,7 @@ type generator struct {
 }
 
 // commandTemplates are drawn with equal odds. A word with | is one of its
-// choices, C a channel, P a pattern and M a new message; * repeats 0 to 3 times.
+// choices, C a channel, P a pattern, L a label and M a new message; * repeats 0 to 3 times.
 var commandTemplates = slices.Concat(
 	slices.Repeat([]string{
 		"PUBLISH C M", "PUBLISH C M", "PUBLISH C M", "SPUBLISH C M", "SPUBLISH C M",
@@ -29,9 +29,9 @@ var commandTemplates = slices.Concat(
 		"PUBSUB NUMSUB|SHARDNUMSUB C*", "PUBSUB NUMPAT",
 		"PING", "PING|ECHO C", "RESET", "RESET", "DISCARD", "HELLO", "HELLO 2|3",
 		// No wrong password: Redis leaves that error out when other replies are pending.
-		"HELLO 1|2|3|4|x|03 SETNAME|bogus C", "HELLO 2|3 AUTH default secret SETNAME C",
+		"HELLO 1|2|3|4|x|03 SETNAME|bogus L", "HELLO 2|3 AUTH default secret SETNAME L",
 		"CLIENT REPLY ON", "CLIENT REPLY ON|OFF|SKIP|bogus", "CLIENT REPLY SKIP",
-		"CLIENT SETNAME C", "CLIENT GETNAME", "CLIENT INFO", "CLIENT INFO", "CLIENT SETINFO LIB-NAME|lib-ver|bogus C",
+		"CLIENT SETNAME L", "CLIENT GETNAME", "CLIENT INFO", "CLIENT INFO", "CLIENT SETINFO LIB-NAME|lib-ver|bogus L",
 		"CLIENT TRACKING ON|OFF|bogus", "CLIENT TRACKING ON|OFF OPTIN|NOLOOP|PREFIX|bogus", "CLIENT NO-EVICT ON|OFF|bogus",
 		"CLIENT KILL ID|TYPE|USER|MAXAGE|SKIPME|bogus -1|x", "CLIENT KILL C", "CLIENT LIST TYPE|ID|bogus master|x|0",
 		"SELECT 0|x|00", "READONLY|READWRITE|ASKING", "DBSIZE", "GET|EXISTS C C*", "XRANGE C - +",
@@ -74,7 +74,7 @@ func (g *generator) command() []string {
 	}
 	switch g.IntN(60) {
 	case 0:
-		args = append(args, g.expand("C"))
+		args = append(args, g.expand("L"))
 	case 1:
 		args = args[:max(len(args)-1, 1)]
 	}
@@ -103,6 +103,8 @@ func (g *generator) expand(word string) string {
 	switch word {
 	case "C":
 		return g.pick(channelNames[:1+g.IntN(len(channelNames))])
+	case "L": // no NUL, at which Redis stops checking
+		return g.pick([]string{"one", "two", "", "a b", "a\n", "\xff"})
 	case "M":
 		return "m" + strconv.Itoa(g.Int())
 	case "P":

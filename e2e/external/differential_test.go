@@ -130,8 +130,10 @@ func (s *session) play(random *rand.Rand) {
 		i := random.IntN(len(s.twins))
 		s.step(i, s.twins[i].pipeline())
 	}
-	for i, tw := range s.twins {
+	for i := range s.twins {
 		s.step(i, [][]string{{"RESET"}}) // Redis does not act on a QUIT whose reply is turned off
+	}
+	for i, tw := range s.twins {
 		tw.redis.Send("QUIT")
 		tw.ours.Send("QUIT")
 		s.compare(i, tw.ours.ExpectClosed(), tw.redis.ExpectClosed())

@@ -7,9 +7,9 @@ const [publisher, subscriber] = [await connect(), await connect()];
 const print = (kind, message) => console.log(`${kind} ${message}`);
 
 if (process.env.LIBRARY === "ioredis") {
-  for (const kind of ["message", "pmessage", "smessage"]) {
-    subscriber.on(kind, (...fields) => print(kind, fields.at(-1)));
-  }
+  subscriber.on("message", (_channel, message) => print("message", message));
+  subscriber.on("pmessage", (_pattern, _channel, message) => print("pmessage", message));
+  subscriber.on("smessage", (_channel, message) => print("smessage", message));
   await subscriber.subscribe(channel);
   await subscriber.psubscribe(`${channel}*`);
   await subscriber.ssubscribe(channel);
