@@ -48,15 +48,16 @@ func keepPublishing(t *testing.T, c *harness.Cluster, shard bool) (stop func()) 
 			members[(i+1)%len(members)].Dial().Do(subscribe, channel)
 		}
 	}
+	// Under 1,000 bus messages a second, whatever the size of the cluster.
+	interval := time.Duration(len(c.Nodes)*len(c.Nodes)) * time.Millisecond
 	ctx, cancel := context.WithCancel(context.Background())
 	var publishers sync.WaitGroup
 	for node, channel := range channels {
 		conn := node.Dial()
 		publishers.Go(func() {
-			// At the same total pace, whatever the cluster's size. A node that the test kills just drops out.
-			for pace := time.Tick(time.Duration(len(c.Nodes)) * 5 * time.Millisecond); ctx.Err() == nil; <-pace {
+			for pace := time.Tick(interval); ctx.Err() == nil; <-pace {
 				if conn.TrySend(publish, channel, "hello") != nil {
-					return
+					return // the test has killed the node
 				}
 				_, _ = conn.TryRead()
 			}

@@ -9,6 +9,7 @@ const RADIUS = 145;
 const HAIRLINE = 0.6;
 // Up to this many nodes there is room for level labels.
 const ROOMY = 12;
+const LABEL_LENGTH = 15;
 
 export class Ring {
   #element;
@@ -39,13 +40,17 @@ export class Ring {
 
   #draw(overview, seats) {
     const roomy = seats.length <= ROOMY;
-    const size = Math.min(16, (RADIUS * stepOf(overview)) / 2.3);
-    const name = shortNamer(nodesOf(overview));
+    const size = Math.min(16, (RADIUS * stepOf(overview)) / 2.5);
+    const namer = shortNamer(nodesOf(overview));
+    const name = (node) => shorten(namer(node), LABEL_LENGTH);
+    const longestName = Math.max(...seats.map(({ node }) => name(node).length));
+    const reach = roomy ? RADIUS + 60 : RADIUS + 25 + 6.5 * longestName;
     const alive = seats.filter(({ node }) => healthOf(node).level !== "bad");
     const seatsOf = (shard) => seats.filter((place) => place.shard === shard);
 
-    this.#widest = Math.max(1.5, Math.min(7, 20 / Math.sqrt(seats.length)));
+    this.#widest = Math.max(1.2, Math.min(7, 50 / seats.length));
     this.#links = new Map(alive.flatMap((a, i) => alive.slice(i + 1).map((b) => [linkKey(a.node.id, b.node.id), drawLink(a, b)])));
+    this.#element.setAttribute("viewBox", `-250 ${-reach} 500 ${2 * reach}`);
     this.#element.replaceChildren(
       ...overview.shards.map((shard) => drawBand(seatsOf(shard), size)),
       svg("g", { "stroke-opacity": Math.min(0.85, 8 / seats.length) }, ...this.#links.values()),
@@ -55,16 +60,15 @@ export class Ring {
   }
 }
 
-// The angle between neighbours. Shards are a further GAP of these apart.
-const GAP = 0.5;
+// The angle between neighbours in a shard. Shards are about half a step further apart.
 function stepOf(overview) {
-  return (2 * Math.PI) / (nodesOf(overview).length + GAP * overview.shards.length);
+  return Math.min(0.72, (2 * Math.PI) / (nodesOf(overview).length + overview.shards.length / 2));
 }
 
 // Gives each node its angle, clockwise from the top, where the first shard is centred.
 function seat(overview) {
   const share = (2 * Math.PI) / nodesOf(overview).length;
-  const step = Math.min(stepOf(overview), 0.72);
+  const step = stepOf(overview);
   let start = (-share * overview.shards[0].nodes.length) / 2;
   return overview.shards.flatMap((shard) => {
     const members = shard.nodes.length;
@@ -117,8 +121,8 @@ function drawLevelLabel({ node, shard, angle }, size, name) {
   const note = level === "good" ? slots : word;
   const top = y - 9 * Math.cos(angle) - (note ? 7 : 0);
   return svg("g", { class: "label", "text-anchor": anchor },
-    svg("text", { x, y: top, class: "name" }, shorten(name, 13)),
-    svg("text", { x, y: top + 15, class: `note ${level}` }, shorten(note, 13)));
+    svg("text", { x, y: top, class: "name" }, name),
+    svg("text", { x, y: top + 15, class: `note ${level}` }, shorten(note, LABEL_LENGTH)));
 }
 
 function drawRadialLabel({ angle }, size, name) {
@@ -129,5 +133,5 @@ function drawRadialLabel({ angle }, size, name) {
     x: side * (RADIUS + size * 1.4 + 4),
     "text-anchor": side > 0 ? "start" : "end",
     "font-size": Math.min(11, size * 2),
-  }, shorten(name, 13));
+  }, name);
 }
