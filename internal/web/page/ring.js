@@ -48,8 +48,9 @@ export class Ring {
     const alive = seats.filter(({ node }) => healthOf(node).level !== "bad");
     const seatsOf = (shard) => seats.filter((place) => place.shard === shard);
 
-    this.#widest = Math.max(1.2, Math.min(7, 50 / seats.length));
+    this.#widest = Math.max(1.2, Math.min(7, 60 / seats.length));
     this.#links = new Map(alive.flatMap((a, i) => alive.slice(i + 1).map((b) => [linkKey(a.node.id, b.node.id), drawLink(a, b)])));
+    this.#element.classList.toggle("crowded", !roomy);
     this.#element.setAttribute("viewBox", `-250 ${-reach} 500 ${2 * reach}`);
     this.#element.replaceChildren(
       ...overview.shards.map((shard) => drawBand(seatsOf(shard), size)),
