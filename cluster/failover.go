@@ -27,16 +27,12 @@ func tickInterval(timeout time.Duration) time.Duration {
 func (m *machine) tick(observe func(ID) observation) {
 	timeout := m.settings.NodeTimeout
 	// A node that was not running cannot tell whether its peers were.
-	starved := m.now.Sub(m.lastTick) >= tickInterval(timeout)+timeout/2
-	m.lastTick = m.now
-	if starved && m.standing == Serving {
-		m.doubtSince = time.Time{}
+	if m.now.Sub(m.lastTick) >= tickInterval(timeout)+timeout/2 {
+		m.restartClocks()
 	}
+	m.lastTick = m.now
 	for _, p := range m.peers {
 		p.observation = observe(p.ID)
-		if starved && p.health == Online && !p.refused() {
-			p.since = m.now
-		}
 		p.silent = m.now.Sub(p.lastSign()) >= timeout
 		p.oldRefusal = p.oldRefusal && !p.silent && p.Refused.After(p.Heard)
 		if health := p.judge(); health != p.health {
@@ -46,6 +42,18 @@ func (m *machine) tick(observe func(ID) observation) {
 			p.health, m.viewStale = health, true
 		}
 		p.trusted = p.trusted || p.heardWithin(m.now, timeout)
+	}
+}
+
+// restartClocks gives each peer that is still thought to be online a full timeout from now.
+func (m *machine) restartClocks() {
+	for _, p := range m.peers {
+		if p.online() {
+			p.since = m.now
+		}
+	}
+	if m.standing == Serving {
+		m.doubtSince = time.Time{}
 	}
 }
 

@@ -172,3 +172,13 @@ func TestStoppingAllNodesTogetherKeepsTheRoles(t *testing.T) {
 	w.start(h[0])
 	w.within(time.Second, all(agree(h...), leads(h[0], h...)))
 }
+
+func TestLoweringTheTimeoutCondemnsNobody(t *testing.T) {
+	w, h := sixNodes(t)
+	w.loss = 1 // between two heartbeats
+	w.run(simTimeout / 4)
+	settings := h[3].settings
+	settings.NodeTimeout = simTimeout / 4
+	h[3].configure(settings)
+	w.throughout(simTimeout/5, agree(h...))
+}

@@ -80,6 +80,9 @@ func (m *machine) takeNewID() {
 
 // configure applies settings, at the start or later.
 func (m *machine) configure(settings Settings) {
+	if settings.NodeTimeout != m.settings.NodeTimeout {
+		m.restartClocks() // the last heartbeats were timed for the old one
+	}
 	m.settings = settings
 	address := settings.Address
 	if m.learnsIP() {

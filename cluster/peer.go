@@ -94,7 +94,7 @@ func (p *peer) lastSign() time.Time {
 
 func (p *peer) online() bool { return p.health == Online }
 
-func (p *peer) refused() bool { return !p.oldRefusal && p.Refused.After(p.lastSign()) }
+func (p *peer) refused() bool { return !p.oldRefusal && p.Refused.After(p.Heard) }
 
 // heardWithin reports real contact, where Online also gives the benefit of the doubt.
 func (p *peer) heardWithin(now time.Time, d time.Duration) bool {
