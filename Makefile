@@ -36,6 +36,9 @@ fuzz:
 compare: build
 	go run ./internal/compare $(ARGS)
 
+faults: build
+	go run ./internal/compare --loads $(or $(LOADS),faults) $(ARGS)
+
 dist:
 	rm -rf dist
 	@set -e; version=$(VERSION); for platform in $(PLATFORMS); do \

@@ -95,6 +95,42 @@ func TestMemoryFollowsBytesReceived(t *testing.T) {
 	node.WaitLog("passed the query buffer limit")
 }
 
+func TestOutputThatOneRequestMultipliesIsBounded(t *testing.T) {
+	t.Parallel()
+	node := harness.StartNode(t, "--maxmemory-clients", "16mb", "--client-output-buffer-limit", "pubsub 1mb 0 0")
+	manyPatterns := func(conn *harness.Conn) *harness.Conn {
+		for i := range 300 {
+			conn.Do("PSUBSCRIBE", "a*"+strings.Repeat("*", i))
+		}
+		return conn
+	}
+	for evicted, provoke := range []func() *harness.Conn{
+		func() *harness.Conn { // the replies of a transaction
+			conn := node.Dial()
+			conn.SendRaw("MULTI\r\n" + strings.Repeat("COMMAND\r\n", 20000) + "EXEC\r\n")
+			return conn
+		},
+		func() *harness.Conn { // a client's own message, once per pattern
+			conn := manyPatterns(node.Dial3())
+			conn.Send("PUBLISH", "a", strings.Repeat("x", 900<<10))
+			return conn
+		},
+		func() *harness.Conn { // someone else's
+			conn := manyPatterns(node.Dial())
+			node.Do("PUBLISH", "a", strings.Repeat("x", 4000))
+			return conn
+		},
+	} {
+		provoke().ExpectClosed()
+		harness.EventuallyEqual(t, "evictions", int64(evicted+1), func() int64 {
+			return node.InfoInt("client_output_buffer_limit_disconnections")
+		})
+		if held := node.InfoInt("used_memory_rss"); held > 150<<20 {
+			t.Fatalf("case %d took %d MiB", evicted, held>>20)
+		}
+	}
+}
+
 func TestMaxClients(t *testing.T) {
 	t.Parallel()
 	node := harness.StartNode(t)

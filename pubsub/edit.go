@@ -33,6 +33,9 @@ func (e Edit[S]) Subscribe(s *Subscriber[S], kind Kind, name []byte) {
 	if s.id == 0 {
 		r.assignID(s)
 	}
+	if s.held == nil {
+		s.held = new(held)
+	}
 	t := r.topics[kind].byName[string(name)]
 	if t == nil {
 		t = r.addTopic(kind, name)
@@ -41,16 +44,22 @@ func (e Edit[S]) Subscribe(s *Subscriber[S], kind Kind, name []byte) {
 	}
 	t.add(member{id: s.id, place: uint32(len(s.topics[kind])), muted: true})
 	s.topics[kind] = append(s.topics[kind], t)
-	s.muted = append(s.muted, t)
+	s.held.muted = append(s.held.muted, t)
 	s.counts[kind].Add(1)
 	r.subscriptions[kind]++
 }
 
-// EndMuted ends the subscriber's muted shard subscriptions in slots that are
-// lost, and yields each.
-func (e Edit[S]) EndMuted(s *Subscriber[S], lost func(slots.Slot) bool) iter.Seq[string] {
+// Ended yields the shard channels whose end the subscriber must be told of after
+// its acknowledgements: those that EndSlot held back, and muted ones in lost
+// slots, which it ends. Call it between Subscribe and Unmute.
+func (e Edit[S]) Ended(s *Subscriber[S], lost func(slots.Slot) bool) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for _, t := range s.muted {
+		for _, name := range s.held.ended {
+			if !yield(name) {
+				return
+			}
+		}
+		for _, t := range s.held.muted {
 			if t.kind != Shard || !lost(t.slot) || t.member(s.id) == nil {
 				continue
 			}
@@ -63,12 +72,15 @@ func (e Edit[S]) EndMuted(s *Subscriber[S], lost func(slots.Slot) bool) iter.Seq
 
 // Unmute starts delivery to the subscriber's new subscriptions.
 func (e Edit[S]) Unmute(s *Subscriber[S]) {
-	for _, t := range s.muted {
+	if s.held == nil {
+		return
+	}
+	for _, t := range s.held.muted {
 		if m := t.member(s.id); m != nil {
 			m.muted = false
 		}
 	}
-	s.muted = nil
+	s.held = nil
 }
 
 // Unsubscribe ends a subscription, if it exists.
@@ -97,12 +109,11 @@ func (e Edit[S]) UnsubscribeAll(s *Subscriber[S]) {
 			}
 		}
 	}
-	s.muted = nil
 }
 
 // EndSlot ends the shard subscriptions in a slot, and yields each. It lets
-// publishers in between steps. It leaves muted ones to EndMuted, since their
-// acknowledgements must come first.
+// publishers in between steps. Subscribers whose acknowledgements are waiting
+// learn of it from Ended instead, after those.
 func (e Edit[S]) EndSlot(slot slots.Slot) iter.Seq2[*Subscriber[S], string] {
 	return func(yield func(*Subscriber[S], string) bool) {
 		steps := 0
@@ -116,7 +127,9 @@ func (e Edit[S]) EndSlot(slot slots.Slot) iter.Seq2[*Subscriber[S], string] {
 				}
 				s := e.r.subscribers[m.id]
 				e.r.leave(s, t)
-				if steps++; !yield(s, t.name) {
+				if steps++; s.held != nil {
+					s.held.ended = append(s.held.ended, t.name)
+				} else if !yield(s, t.name) {
 					return
 				}
 			}

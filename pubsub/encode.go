@@ -32,9 +32,12 @@ func newDelivery(message, route int32) delivery { return delivery(message)<<32 |
 func (d delivery) message() int32               { return int32(d >> 32) }
 func (d delivery) route() int32                 { return int32(d) }
 
-// encodeRun encodes all that an audience receives.
-func (b *batch) encodeRun(audience int32, protocol resp.Protocol) []block.Piece {
-	size, shared := b.listDeliveries(audience)
+// encodeRun encodes all that an audience receives, or nothing if that is too much.
+func (b *batch) encodeRun(audience int32, protocol resp.Protocol, maxBytes int) []block.Piece {
+	size, shared := b.listDeliveries(audience, maxBytes)
+	if size > maxBytes {
+		return []block.Piece{}
+	}
 	var holder *block.Block
 	var out []byte
 	if shared || size >= minSharedRun {
@@ -62,9 +65,9 @@ func (b *batch) encodeRun(audience int32, protocol resp.Protocol) []block.Piece 
 
 // listDeliveries fills deliveries for an audience. It returns the room that they
 // need apart from shared payloads, and whether there are any of those.
-func (b *batch) listDeliveries(audience int32) (size int, shared bool) {
+func (b *batch) listDeliveries(audience int32, maxBytes int) (size int, shared bool) {
 	deliveries := b.deliveries[:0]
-	for a := audience; a != 0; a = b.audiences[a].parent {
+	for a := audience; a != 0 && size <= maxBytes; a = b.audiences[a].parent {
 		index := b.audiences[a].route
 		rt := &b.routes[index]
 		overhead := len(b.header(rt)) + maxFraming
@@ -111,11 +114,12 @@ func (rt *route) appendStart(dst []byte, protocol resp.Protocol, payloadLen int)
 // Echoes reports whether the publisher itself receives message i.
 func (b *batch) Echoes(i int) bool { return b.groups[b.links[i].group].echoed }
 
-// AppendEcho appends the publisher's own copies of message i, for which Echoes is true.
-func (b *batch) AppendEcho(dst []byte, protocol resp.Protocol, i int) []byte {
+// AppendEcho appends the publisher's own copies of message i, for which Echoes is
+// true. It stops once dst is over maxBytes, and the publisher must then be disconnected.
+func (b *batch) AppendEcho(dst []byte, protocol resp.Protocol, i, maxBytes int) []byte {
 	group, payload := b.links[i].group, b.messages[i].Payload
 	for r := int(b.groups[group].firstRoute); r < len(b.routes) && b.routes[r].group == group; r++ {
-		if rt := &b.routes[r]; rt.echoed {
+		if rt := &b.routes[r]; rt.echoed && len(dst) <= maxBytes {
 			b.header(rt)
 			dst = resp.AppendBulkEnd(append(rt.appendStart(dst, protocol, len(payload)), payload...))
 		}

@@ -55,7 +55,7 @@ type group struct {
 type route struct {
 	group  int32
 	topic  *topic
-	glob   *Glob // of a pattern, until it is known to match
+	glob   *Glob // nil for a channel
 	echoed bool
 	header []byte // encoded on first use
 }
@@ -80,15 +80,7 @@ func (r *Registry[S]) Match(messages []Message, publisher *Subscriber[S]) *Fanou
 	f.groupByChannel(messages)
 
 	f.stripe.RLock()
-	if cost := f.findRoutes(); cost <= cheapMatching {
-		f.dropMismatches()
-	} else {
-		// A crafted pattern must slow only this publisher. A topic that loses its
-		// subscribers meanwhile stays valid, and empty.
-		f.stripe.RUnlock()
-		f.dropMismatches()
-		f.stripe.RLock()
-	}
+	f.findRoutes()
 	var publisherID subscriberID
 	if publisher != nil {
 		publisherID = publisher.id
@@ -96,9 +88,6 @@ func (r *Registry[S]) Match(messages []Message, publisher *Subscriber[S]) *Fanou
 	f.formAudiences(publisherID)
 	return f
 }
-
-// cheapMatching bounds the byte comparisons that may run under the lock.
-const cheapMatching = 1 << 20
 
 func (b *batch) groupByChannel(messages []Message) {
 	b.messages = messages
@@ -124,10 +113,16 @@ func (b *batch) groupByChannel(messages []Message) {
 	}
 }
 
-// findRoutes lists each group's channel and candidate patterns, and returns the
-// worst-case cost of matching those.
-func (f *Fanout[S]) findRoutes() (cost int) {
+// What may be spent on patterns under the lock, in byte comparisons at worst.
+const (
+	matchingBudget = 1 << 20
+	candidateCost  = 256
+)
+
+// findRoutes lists each group's channel and matching patterns.
+func (f *Fanout[S]) findRoutes() {
 	r := f.registry
+	matched, cost := 0, 0
 	for i := range f.groups {
 		g, kind := &f.groups[i], Channel
 		if g.shard {
@@ -141,16 +136,28 @@ func (f *Fanout[S]) findRoutes() (cost int) {
 		}
 		for glob, t := range r.patterns.Candidates(g.channel) {
 			f.routes = append(f.routes, route{group: int32(i), topic: t, glob: glob})
-			cost += len(t.name) * len(g.channel)
+			cost += candidateCost + len(t.name)*len(g.channel)
+		}
+		if cost > matchingBudget {
+			// Crafted patterns must slow only this publisher. A topic that loses its
+			// subscribers meanwhile stays valid, and empty.
+			f.stripe.RUnlock()
+			matched, cost = f.dropMismatches(matched), 0
+			f.stripe.RLock()
 		}
 	}
-	return cost
+	if cost > 0 {
+		f.dropMismatches(matched)
+	}
 }
 
-func (b *batch) dropMismatches() {
-	b.routes = slices.DeleteFunc(b.routes, func(rt route) bool {
+// dropMismatches tries the routes from an index on, and returns how many are left in all.
+func (b *batch) dropMismatches(from int) int {
+	kept := slices.DeleteFunc(b.routes[from:], func(rt route) bool {
 		return rt.glob != nil && !rt.glob.Match(b.groups[rt.group].channel)
 	})
+	b.routes = b.routes[:from+len(kept)]
+	return len(b.routes)
 }
 
 // formAudiences starts everyone in the empty audience, and lets each route in
@@ -193,14 +200,15 @@ func (f *Fanout[S]) formAudiences(publisher subscriberID) {
 func (b *batch) Receivers(i int) int { return int(b.groups[b.links[i].group].receivers) }
 
 // Deliveries yields each subscriber's sink with its messages, in the order
-// published. The pieces are valid until Done.
-func (f *Fanout[S]) Deliveries() iter.Seq2[S, []block.Piece] {
+// published. The pieces are valid until Done. A subscriber that is owed more
+// than maxBytes gets none, and must be disconnected.
+func (f *Fanout[S]) Deliveries(maxBytes int) iter.Seq2[S, []block.Piece] {
 	return func(yield func(S, []block.Piece) bool) {
 		for _, id := range f.recipients {
 			s := f.registry.subscribers[id]
 			run := &f.audiences[f.audienceOf[id]].runs[s.protocol]
 			if *run == nil {
-				*run = f.encodeRun(f.audienceOf[id], s.protocol)
+				*run = f.encodeRun(f.audienceOf[id], s.protocol, maxBytes)
 			}
 			if !yield(s.Sink, *run) {
 				return

@@ -3,6 +3,7 @@ package pubsub
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -55,14 +56,14 @@ func publishAndCheck(t *testing.T, r *Registry[*modelClient], clients []*modelCl
 	publisher := clients[0]
 	fanout := r.Match(messages, &publisher.Subscriber)
 	defer fanout.Done()
-	for c, run := range fanout.Deliveries() {
+	for c, run := range fanout.Deliveries(math.MaxInt) {
 		for _, piece := range run {
 			c.received = append(c.received, piece.Bytes...)
 		}
 	}
 	for i, m := range messages {
 		if fanout.Echoes(i) {
-			publisher.received = fanout.AppendEcho(publisher.received, publisher.protocol, i)
+			publisher.received = fanout.AppendEcho(publisher.received, publisher.protocol, i, math.MaxInt)
 		}
 		receivers := 0
 		for _, c := range clients {
@@ -148,7 +149,7 @@ func TestLargePayloadIsStoredOnceForAllAudiences(t *testing.T) {
 	fanout := r.Match([]Message{{Channel: []byte("a"), Payload: make([]byte, 1<<20)}}, nil)
 	defer fanout.Done()
 	delivered := 0
-	for range fanout.Deliveries() {
+	for range fanout.Deliveries(math.MaxInt) {
 		delivered++
 	}
 	if delivered != 50 || block.Lent() > 1<<20+50<<10 {
@@ -175,9 +176,24 @@ func TestMutedSubscriptionsGetNothingAndEndApart(t *testing.T) {
 			t.Errorf("EndSlot ended %q for the wrong client or slot", name)
 		}
 	}
-	ended := slices.Collect(edit.EndMuted(&waiting.Subscriber, lost))
+	ended := slices.Collect(edit.Ended(&waiting.Subscriber, lost))
 	if heard.Count(Shard) != 1 || waiting.Subscribed() || !slices.Equal(ended, []string{"{a}1"}) {
-		t.Errorf("%d subscriptions left, and EndMuted ended %q", heard.Count(Shard), ended)
+		t.Errorf("%d subscriptions left, and Ended gave %q", heard.Count(Shard), ended)
+	}
+}
+
+func TestSlotLossWaitsForARepeatedSubscribesAcknowledgement(t *testing.T) {
+	r, c := NewRegistry[*modelClient](), newModelClient(resp.RESP2)
+	subscribe(r, c, Shard, "a")
+	edit := r.Edit()
+	defer edit.Done()
+	edit.Subscribe(&c.Subscriber, Shard, []byte("a"))
+	for range edit.EndSlot(slots.Of([]byte("a"))) {
+		t.Error("sunsubscribe would overtake the acknowledgement")
+	}
+	regained := func(slots.Slot) bool { return false }
+	if ended := slices.Collect(edit.Ended(&c.Subscriber, regained)); c.Subscribed() || !slices.Equal(ended, []string{"a"}) {
+		t.Errorf("the client is told of %q", ended)
 	}
 }
 

@@ -181,23 +181,20 @@ func (s *segment) indexBitParallel(name []byte) int {
 }
 
 // literals returns bytes that every matching name starts with and ends with,
-// and the longest run of bytes that it contains.
-func (g *Glob) literals() (prefix, suffix, longest []byte) {
-	for i, s := range g.segments {
+// and the longest other run of bytes that it contains.
+func (g *Glob) literals() (prefix, inner, suffix []byte) {
+	var runs [][]byte
+	for _, s := range g.segments {
 		from := 0
-		for w := 0; w <= len(s.wildcards); w++ {
-			to := len(s.text)
-			if w < len(s.wildcards) {
-				to = s.wildcards[w].at
-			}
-			suffix, from = s.text[from:to], to+1
-			if i == 0 && w == 0 {
-				prefix = suffix
-			}
-			if len(suffix) > len(longest) {
-				longest = suffix
-			}
+		for _, w := range s.wildcards {
+			runs, from = append(runs, s.text[from:w.at]), w.at+1
+		}
+		runs = append(runs, s.text[from:])
+	}
+	for i := 1; i < len(runs)-1; i++ {
+		if len(runs[i]) >= len(inner) {
+			inner = runs[i]
 		}
 	}
-	return prefix, suffix, longest
+	return runs[0], inner, runs[len(runs)-1]
 }

@@ -3,6 +3,7 @@ package pubsub
 import (
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -141,8 +142,24 @@ func TestIndexFindsExactlyTheMatchingPatterns(t *testing.T) {
 	for _, pattern := range patterns {
 		index.Remove(Compile(pattern), pattern)
 	}
-	if !index.anchored.isEmpty() || !index.floating.isEmpty() {
+	if !index.byInner.isEmpty() {
 		t.Error("the index keeps nodes after its last pattern is gone")
+	}
+}
+
+func TestIndexTellsSimilarPatternsApart(t *testing.T) {
+	for _, form := range []string{"user.#.*", "*.user.#", "user.*.#", "user.#.*.end", "*.#.*", "application:*:#:*"} {
+		var index PatternIndex[int]
+		for i := 1000; i < 2000; i++ {
+			index.Add(Compile(strings.ReplaceAll(form, "#", strconv.Itoa(i))), i)
+		}
+		var got []int
+		for _, i := range index.Candidates([]byte(strings.NewReplacer("#", "1234", "*", "x").Replace(form))) {
+			got = append(got, i)
+		}
+		if !slices.Equal(got, []int{1234}) {
+			t.Errorf("%s: %d candidates, want only the one that matches", form, len(got))
+		}
 	}
 }
 

@@ -10,19 +10,21 @@ import (
 // parts, so that those that cannot cost nothing. The zero value is empty.
 // Lookups may run together; Add and Remove need exclusive access.
 type PatternIndex[T comparable] struct {
-	// Keyed by literal prefix, and under that by literal suffix, read backwards.
-	anchored trie[trie[[]indexed[T]]]
-	// Patterns with neither, such as "*.x.*", keyed by their longest literal.
-	floating trie[[]indexed[T]]
+	// Keyed by a pattern's longest inner literal, such as ".x." in "a*.x.*b".
+	// Most have none, and are at the root.
+	byInner trie[byAnchors[T]]
 }
+
+// byAnchors is keyed by literal prefix, and under that by literal suffix, read backwards.
+type byAnchors[T comparable] = trie[trie[[]indexed[T]]]
 
 type indexed[T comparable] struct {
 	glob  *Glob
 	value T
 }
 
-// A floating key is sought at every offset of a name, so its length is a cost.
-const maxFloatingKey = 32
+// An inner literal is sought at every offset of a name, so its length is a cost.
+const maxInnerKey = 32
 
 // Add files a value under a pattern.
 func (x *PatternIndex[T]) Add(glob *Glob, value T) {
@@ -32,67 +34,64 @@ func (x *PatternIndex[T]) Add(glob *Glob, value T) {
 // Remove undoes Add. The glob may be another compilation of the same pattern.
 func (x *PatternIndex[T]) Remove(glob *Glob, value T) {
 	x.edit(glob, func(bucket []indexed[T]) []indexed[T] {
-		return slices.DeleteFunc(bucket, func(entry indexed[T]) bool { return entry.value == value })
+		for i, entry := range slices.Backward(bucket) { // a client that leaves drops its newest first
+			if entry.value == value {
+				bucket, _ = swapRemove(bucket, uint32(i))
+				break
+			}
+		}
+		return bucket
 	})
 }
 
 func (x *PatternIndex[T]) edit(glob *Glob, change func([]indexed[T]) []indexed[T]) {
-	editBucket := func(bucket *[]indexed[T]) bool {
-		*bucket = change(*bucket)
-		return len(*bucket) > 0
-	}
-	prefix, suffix, longest := glob.literals()
-	if len(prefix) == 0 && len(suffix) == 0 && len(longest) > 0 {
-		x.floating.edit(longest[:min(len(longest), maxFloatingKey)], editBucket)
-		return
-	}
+	prefix, inner, suffix := glob.literals()
 	backwards := bytes.Clone(suffix)
 	slices.Reverse(backwards)
-	x.anchored.edit(prefix, func(bySuffix *trie[[]indexed[T]]) bool {
-		bySuffix.edit(backwards, editBucket)
-		return !bySuffix.isEmpty()
+	x.byInner.edit(inner[:min(len(inner), maxInnerKey)], func(byPrefix *byAnchors[T]) bool {
+		byPrefix.edit(prefix, func(bySuffix *trie[[]indexed[T]]) bool {
+			bySuffix.edit(backwards, func(bucket *[]indexed[T]) bool {
+				*bucket = change(*bucket)
+				return len(*bucket) > 0
+			})
+			return !bySuffix.isEmpty()
+		})
+		return !byPrefix.isEmpty()
 	})
 }
 
 // Candidates yields, once each, a superset of the patterns that match name.
 func (x *PatternIndex[T]) Candidates(name []byte) iter.Seq2[*Glob, T] {
 	return func(yield func(*Glob, T) bool) {
-		if x.yieldAnchored(name, yield) && !x.floating.isEmpty() {
-			x.yieldFloating(name, yield)
+		if yieldAnchored(&x.byInner.value, name, yield) && len(x.byInner.children) > 0 {
+			x.yieldByInner(name, yield)
 		}
 	}
 }
 
-func (x *PatternIndex[T]) yieldAnchored(name []byte, yield func(*Glob, T) bool) bool {
-	for byPrefix, rest := &x.anchored, name; byPrefix != nil; byPrefix, rest = byPrefix.forward(rest) {
-		for node, front := &byPrefix.value, name; node != nil; node, front = node.backward(front) {
-			if !yieldBucket(node.value, yield) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func (x *PatternIndex[T]) yieldFloating(name []byte, yield func(*Glob, T) bool) {
-	seen := map[*Glob]bool{}
+func (x *PatternIndex[T]) yieldByInner(name []byte, yield func(*Glob, T) bool) {
+	seen := map[*byAnchors[T]]bool{}
 	for at := range name {
-		for node, rest := x.floating.forward(name[at:]); node != nil; node, rest = node.forward(rest) {
-			if !node.used || seen[node.value[0].glob] {
+		for node, rest := x.byInner.forward(name[at:]); node != nil; node, rest = node.forward(rest) {
+			if !node.used || seen[&node.value] {
 				continue
 			}
-			seen[node.value[0].glob] = true
-			if !yieldBucket(node.value, yield) {
+			seen[&node.value] = true
+			if !yieldAnchored(&node.value, name, yield) {
 				return
 			}
 		}
 	}
 }
 
-func yieldBucket[T comparable](bucket []indexed[T], yield func(*Glob, T) bool) bool {
-	for _, entry := range bucket {
-		if !yield(entry.glob, entry.value) {
-			return false
+func yieldAnchored[T comparable](root *byAnchors[T], name []byte, yield func(*Glob, T) bool) bool {
+	for byPrefix, rest := root, name; byPrefix != nil; byPrefix, rest = byPrefix.forward(rest) {
+		for node, front := &byPrefix.value, name; node != nil; node, front = node.backward(front) {
+			for _, entry := range node.value {
+				if !yield(entry.glob, entry.value) {
+					return false
+				}
+			}
 		}
 	}
 	return true

@@ -40,7 +40,13 @@ type Subscriber[S any] struct {
 	protocol resp.Protocol
 	topics   [kinds][]*topic
 	counts   [kinds]atomic.Int32 // the lengths of topics, readable without the lock
-	muted    []*topic
+	held     *held               // from Subscribe to Unmute
+}
+
+// held is what waits for a subscriber's acknowledgements to be sent.
+type held struct {
+	muted []*topic
+	ended []string // shard channels that lost their slot meanwhile
 }
 
 // subscriberID is small and dense, so that a fan-out can index by it. Zero is none.
@@ -54,8 +60,11 @@ func (s *Subscriber[S]) Subscribed() bool {
 	return s.counts[Channel].Load()|s.counts[Pattern].Load()|s.counts[Shard].Load() != 0
 }
 
-// SetProtocol changes how messages are encoded from now on. While there are
-// subscriptions, the caller must hold an Edit.
+// Protocol returns how the subscriber's messages are encoded. Outside an Edit,
+// only the goroutine that sets it may ask.
+func (s *Subscriber[S]) Protocol() resp.Protocol { return s.protocol }
+
+// SetProtocol changes it. Once there has been a subscription, the caller must hold an Edit.
 func (s *Subscriber[S]) SetProtocol(protocol resp.Protocol) { s.protocol = protocol }
 
 // Watcher learns of each channel and pattern, though not shard channels, when it

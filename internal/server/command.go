@@ -86,6 +86,8 @@ func (cmd *command) allCategories() acl.Category {
 type commandTable struct {
 	all    []*command          // by index
 	byName map[string]*command // without subcommands
+
+	publish, spublish *command
 }
 
 func newCommandTable() *commandTable {
@@ -95,6 +97,7 @@ func newCommandTable() *commandTable {
 		clientCommands, commandCommands, serverCommands, keylessCommands,
 		clusterCommands, replicationCommands, securityCommands,
 	))
+	t.publish, t.spublish = t.byName["publish"], t.byName["spublish"]
 	return t
 }
 

@@ -176,15 +176,15 @@ func (c *client) applyHelloOptions(options [][]byte) bool {
 // switchProtocol puts a reply exactly between the messages in the old protocol and those in the new.
 func (c *client) switchProtocol(protocol resp.Protocol, reply func()) {
 	c.update(func(p *profile) { p.protocol = protocol })
-	reply()
-	if !c.sub.Subscribed() {
-		c.sub.SetProtocol(protocol)
-		return
+	if !c.silent {
+		reply()
 	}
-	edit := c.server.registry.Edit()
-	defer edit.Done()
-	c.sub.SetProtocol(protocol)
-	c.send()
+	switch {
+	case !c.everSubscribed():
+		c.sub.SetProtocol(protocol)
+	case !c.executing: // or EXEC will, at its end
+		c.commitNow()
+	}
 }
 
 func (c *client) reset(_ [][]byte) {

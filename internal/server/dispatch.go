@@ -36,12 +36,16 @@ func (c *client) Received(data []byte) (consumed int, err error) {
 		switch {
 		case len(args) == 0:
 		case data[consumed] != '*' && looksLikeHTTP(args):
+			c.settle()
 			s.guardLog.Do(func() { c.identify(s.log.Warn()).Msg("closing a client that " + errHTTP.Error()) })
 			c.leaving = errHTTP
 		default:
 			c.dispatch(args)
 		}
 		consumed += size
+		if len(c.out) > maxUnsent && c.run == noRun {
+			c.sendEarly()
+		}
 	}
 	return consumed, c.endTurn(consumed)
 }
@@ -150,7 +154,7 @@ func (c *client) admits(cmd *command, args [][]byte) bool {
 		return c.reject(cmd, err.Error())
 	}
 	for _, name := range names {
-		if len(name) > maxNameLen && !cmd.is(unsubscribes) {
+		if len(name) > maxNameLen {
 			return c.reject(cmd, fmt.Sprintf("ERR channel name or pattern is longer than the limit of %d bytes", maxNameLen))
 		}
 	}

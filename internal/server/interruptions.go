@@ -28,7 +28,7 @@ func (s *Server) EndShardSubscriptions(lost *slots.Set) {
 	for slot := range lost.All() {
 		edit := s.registry.Edit()
 		for sub, name := range edit.EndSlot(slot) {
-			push = sub.AppendUnsubscribed(push[:0], pubsub.Shard, []byte(name))
+			push = sub.AppendUnsubscribed(push[:0], sub.Protocol(), pubsub.Shard, []byte(name))
 			feeder.Feed(sub.Sink, []block.Piece{{Bytes: push}})
 		}
 		edit.Done()

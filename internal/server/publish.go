@@ -86,9 +86,9 @@ func (c *client) replyToPublishes(fanout *pubsub.Fanout[*wire.Conn], messages in
 		switch {
 		case !fanout.Echoes(i):
 		case c.executing:
-			c.echoes = fanout.AppendEcho(c.echoes, c.protocol, i)
+			c.echoes = fanout.AppendEcho(c.echoes, c.protocol, i, c.maxRun)
 		default:
-			c.out, echoed = fanout.AppendEcho(c.out, c.protocol, i), true
+			c.out, echoed = fanout.AppendEcho(c.out, c.protocol, i, c.maxRun), true
 		}
 	}
 	if echoed {
@@ -103,11 +103,13 @@ func (c *client) countPublished(messages []pubsub.Message, took time.Duration) {
 			shard++
 		}
 	}
-	for i, n := range [...]int{len(messages) - shard, shard} {
-		if n > 0 { // publishCommands are the table's first rows
-			c.counts.commands[i].record(n, took*time.Duration(n)/time.Duration(len(messages)), false)
+	record := func(cmd *command, calls int) {
+		if calls > 0 {
+			c.counts.commands[cmd.index].record(calls, took*time.Duration(calls)/time.Duration(len(messages)), false)
 		}
 	}
+	record(c.server.commands.publish, len(messages)-shard)
+	record(c.server.commands.spublish, shard)
 }
 
 // deliver queues a batch for its local subscribers, and returns how many
@@ -115,7 +117,11 @@ func (c *client) countPublished(messages []pubsub.Message, took time.Duration) {
 func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn], messages []pubsub.Message) (unheard ByKind) {
 	var bytes int
 	var delivered ByKind
-	for conn, run := range fanout.Deliveries() {
+	for conn, run := range fanout.Deliveries(t.maxRun) {
+		if len(run) == 0 {
+			t.feeder.Evict(conn)
+			continue
+		}
 		bytes += t.feeder.Feed(conn, run)
 	}
 	for i := range messages {

@@ -1,10 +1,13 @@
 package server
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"strconv"
 	"strings"
 
+	"github.com/slotcast/slotcast/internal/wire"
 	"github.com/slotcast/slotcast/resp"
 )
 
@@ -51,11 +54,31 @@ func (c *client) send() {
 
 // sendPushes is send for output that CLIENT REPLY does not silence.
 func (c *client) sendPushes() {
-	if len(c.out) > 0 && !c.executing {
+	if len(c.out) > 0 && !c.executing && !c.overflows() {
 		c.counts.add(bytesOut, len(c.out))
 		c.conn.Queue(c.out)
 		c.out = c.out[:0]
 	}
+}
+
+// maxUnsent is how far replies may grow before the output limits get to see them.
+const maxUnsent = 64 << 10
+
+// sendEarly sends in the middle of a pipeline, and abandons that if the client is evicted.
+func (c *client) sendEarly() {
+	c.send()
+	c.conn.Pace()
+	if c.conn.Closing() {
+		c.leaving = net.ErrClosed
+	}
+}
+
+// overflows evicts a client whose output is over its limit, but cannot be sent yet.
+func (c *client) overflows() bool {
+	if len(c.out)+len(c.echoes) > maxUnsent && len(c.out)+len(c.echoes) > c.server.hub.MaxOutput(c.sub.Subscribed()) {
+		c.leaving = wire.ErrOutputLimit
+	}
+	return errors.Is(c.leaving, wire.ErrOutputLimit)
 }
 
 func (c *client) replyOK()                { c.out = append(c.out, "+OK\r\n"...) }

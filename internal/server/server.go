@@ -115,16 +115,17 @@ func (s *Server) Start() {
 	}
 }
 
-// Close stops accepting, sends clients what is queued for them, and disconnects them.
+// Close stops accepting, sends clients what is queued for them until ctx ends,
+// and disconnects them.
 func (s *Server) Close(ctx context.Context) {
+	s.stopReplication(ctx) // first, since a replica may need the port to come back for its backlog
 	close(s.stop)
 	s.ports.Close()
 	s.services.Wait()
-	s.stopReplication(ctx)
 	for _, c := range s.allClients() {
 		c.conn.Close(errStopping)
 	}
-	s.hub.Close()
+	s.hub.Close(ctx)
 }
 
 // Watch reports the node's channels and patterns to w, now and as they change.

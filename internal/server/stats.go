@@ -158,12 +158,12 @@ type Stats struct {
 
 // Stats returns the present figures. It takes no time that grows with clients or channels.
 func (s *Server) Stats() Stats {
-	published := func(name string) int64 {
-		totals := s.stats.command(s.commands.byName[name])
+	published := func(cmd *command) int64 {
+		totals := s.stats.command(cmd)
 		return totals.calls - totals.failed
 	}
 	snapshot := Stats{
-		Published:     ByKind{published("publish"), published("spublish")},
+		Published:     ByKind{published(s.commands.publish), published(s.commands.spublish)},
 		Delivered:     ByKind{s.stats.total(deliveredClassic), s.stats.total(deliveredShard)},
 		BytesIn:       s.stats.total(bytesIn),
 		BytesOut:      s.stats.total(bytesOut),

@@ -79,7 +79,7 @@ func (c *client) subscribe(kind pubsub.Kind, names [][]byte) {
 		c.edit.Subscribe(&c.sub, kind, name)
 		c.newShard = c.newShard || kind == pubsub.Shard
 		c.newClassic = c.newClassic || kind != pubsub.Shard
-		c.out = c.sub.AppendSubscribed(c.out, kind, name)
+		c.out = c.sub.AppendSubscribed(c.out, c.protocol, kind, name)
 	}
 }
 
@@ -87,17 +87,17 @@ func (c *client) unsubscribe(kind pubsub.Kind, names [][]byte) {
 	for _, name := range names {
 		c.continueEdit(len(name))
 		c.edit.Unsubscribe(&c.sub, kind, name)
-		c.out = c.sub.AppendUnsubscribed(c.out, kind, name)
+		c.out = c.sub.AppendUnsubscribed(c.out, c.protocol, kind, name)
 	}
 	if len(names) > 0 {
 		return
 	}
 	if c.continueEdit(0); c.sub.Count(kind) == 0 {
-		c.out = c.sub.AppendNothingToUnsubscribe(c.out, kind)
+		c.out = c.sub.AppendNothingToUnsubscribe(c.out, c.protocol, kind)
 	}
 	for c.sub.Count(kind) > 0 {
 		name := c.edit.UnsubscribeOne(&c.sub, kind)
-		c.out = c.sub.AppendUnsubscribed(c.out, kind, []byte(name))
+		c.out = c.sub.AppendUnsubscribed(c.out, c.protocol, kind, []byte(name))
 		c.continueEdit(len(name))
 	}
 }
@@ -129,16 +129,24 @@ func (c *client) commitSubscriptions() {
 		mesh.AwaitBarrier(c.newClassic, c.newShard)
 		c.edit, c.editing = c.server.registry.Edit(), true
 	}
-	if mesh != nil && c.newShard {
-		for name := range c.edit.EndMuted(&c.sub, c.server.slotLost) {
-			c.out = c.sub.AppendUnsubscribed(c.out, pubsub.Shard, []byte(name))
+	if mesh != nil && (c.newClassic || c.newShard) {
+		for name := range c.edit.Ended(&c.sub, c.server.slotLost) {
+			c.out = c.sub.AppendUnsubscribed(c.out, c.protocol, pubsub.Shard, []byte(name))
 		}
 	}
 	c.edit.Unmute(&c.sub)
+	c.sub.SetProtocol(c.protocol)
 	c.newClassic, c.newShard = false, false
 	c.conn.SetSubscriber(c.sub.Subscribed())
 	c.sendPushes()
 	c.endEdit()
+}
+
+// commitNow is an empty run. It queues the replies so far exactly between the
+// messages that the client's old state called for and those that its new one does.
+func (c *client) commitNow() {
+	c.continueEdit(0)
+	c.settle()
 }
 
 func (c *client) endEdit() {
@@ -146,8 +154,12 @@ func (c *client) endEdit() {
 	c.edit.Done()
 }
 
+// everSubscribed is safe to skip the registry's lock by. Subscribed is not: a slot
+// move may have just ended the last subscription, and be about to say so.
+func (c *client) everSubscribed() bool { return c.subscribedAt != 0 }
+
 func (c *client) unsubscribeSilently() {
-	if c.sub.Subscribed() {
+	if c.everSubscribed() {
 		edit := c.server.registry.Edit()
 		edit.UnsubscribeAll(&c.sub)
 		edit.Done()

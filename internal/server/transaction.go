@@ -123,7 +123,7 @@ func (c *client) runQueued(tx *transaction) {
 		c.replyArray(tx.count)
 	}
 	parser := resp.Parser{MaxBulkLen: maxTransactionBytes}
-	for rest := tx.commands.Bytes; len(rest) > 0; {
+	for rest := tx.commands.Bytes; len(rest) > 0 && !c.overflows(); {
 		args, size, _ := parser.Parse(rest, c.args) // enqueue wrote it
 		c.args, rest = args, rest[size:]
 		cmd, before := c.lookUp(args), len(c.out)
@@ -140,9 +140,8 @@ func (c *client) runQueued(tx *transaction) {
 	c.executing, c.command, c.spelled, c.failure = false, exec, nil, ""
 
 	c.out = append(c.out, c.echoes...)
-	if c.newClassic {
-		c.continueEdit(0) // commits what the transaction subscribed to
-		c.settle()
+	if c.newClassic || c.protocol != c.sub.Protocol() {
+		c.commitNow()
 	}
 	if len(c.echoes) > 0 || c.silent {
 		c.sendPushes()

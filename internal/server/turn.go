@@ -10,6 +10,7 @@ import (
 // an idle client has none, and a busy one allocates nothing.
 type turn struct {
 	settings *config.Settings
+	maxRun   int // the most that one batch may hold for one subscriber
 	counts   *statsStripe
 	args     [][]byte
 	feeder   wire.Feeder
@@ -44,7 +45,7 @@ func (s *Server) takeTurn() *turn {
 	if !ok {
 		t = &turn{counts: s.stats.stripe()}
 	}
-	t.settings = s.settings.Current()
+	t.settings, t.maxRun = s.settings.Current(), s.hub.MaxOutput(true)
 	return t
 }
 
@@ -54,6 +55,7 @@ func (s *Server) returnTurn(t *turn) {
 		return
 	}
 	t.command, t.spelled, t.leaving, t.silent = nil, nil, nil, false
+	t.out, t.echoes = t.out[:0], t.echoes[:0]
 	s.turns.Put(t)
 }
 

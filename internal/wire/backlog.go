@@ -28,13 +28,7 @@ func (c *Conn) stalled() *stall {
 	return c.stall
 }
 
-func (c *Conn) limit() *OutputLimit {
-	limits := c.hub.limits.Load()
-	if c.subscriber.Load() {
-		return &limits.Subscriber
-	}
-	return &limits.Normal
-}
+func (c *Conn) limit() *OutputLimit { return c.hub.limits.Load().of(c.subscriber.Load()) }
 
 // paceFrom is well short of both limits, so that a draining subscriber meets neither.
 func (l *OutputLimit) paceFrom() int {
@@ -88,6 +82,9 @@ func (c *Conn) Pace() {
 		until = c.stall.pauseUntil
 	}
 	c.mu.Unlock()
+	if until != 0 {
+		c.hub.CheckTotal()
+	}
 	for until != 0 && c.worthWaitingFor(until) {
 		time.Sleep(time.Millisecond)
 		c.Flush()

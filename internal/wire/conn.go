@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/slotcast/slotcast/pubsub/block"
 )
@@ -102,98 +101,6 @@ func (c *Conn) Memory() (input, output int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return int(c.inputSize.Load()), c.pending
-}
-
-// Closing reports whether the connection is on its way out.
-func (c *Conn) Closing() bool { return c.closing.Load() }
-
-// Close stops reading, sends what is queued for at most closeTimeout, and closes.
-// It does not wait.
-func (c *Conn) Close(cause error) {
-	c.mu.Lock()
-	c.setCause(cause)
-	c.mu.Unlock()
-	_ = c.socket.CloseRead() // wakes the reader, wherever it waits
-}
-
-// Abort is Close, but drops what is queued.
-func (c *Conn) Abort(cause error) {
-	c.mu.Lock()
-	c.abortLocked(cause)
-	c.mu.Unlock()
-	c.shutDown()
-}
-
-func (c *Conn) setCause(cause error) {
-	if c.cause == nil {
-		c.cause = cause
-		c.closing.Store(true)
-	}
-}
-
-// abortLocked must be followed by shutDown, outside the lock.
-func (c *Conn) abortLocked(cause error) {
-	c.setCause(cause)
-	c.aborted = true
-	if c.queue != nil {
-		c.pending -= c.queue.size
-		c.queue.release()
-		c.queue = nil
-	}
-}
-
-// shutDown wakes the reader and the writer. Only the reader closes the socket,
-// because closing waits for both.
-func (c *Conn) shutDown() {
-	_ = c.socket.CloseRead()
-	_ = c.socket.CloseWrite()
-}
-
-const closeTimeout = 2 * time.Second
-
-// finish is the end of the reading goroutine.
-func (c *Conn) finish(cause error) {
-	defer c.hub.conns.Done()
-	var takeover Takeover
-	if errors.As(cause, &takeover) && c.drain() {
-		cause = takeover(c.stream())
-	}
-	c.mu.Lock()
-	c.setCause(cause)
-	cause = c.cause
-	c.mu.Unlock()
-
-	c.handler.Closed(cause)
-	if c.drain() && c.secure != nil {
-		_ = c.secure.plain().Close() // sends close_notify
-	}
-	c.mu.Lock()
-	c.abortLocked(cause)
-	c.mu.Unlock()
-	_ = c.socket.Close()
-}
-
-// drain reports whether all output could be sent within closeTimeout.
-func (c *Conn) drain() bool {
-	for start := now(); start.age() < closeTimeout; time.Sleep(time.Millisecond) {
-		c.Flush()
-		c.mu.Lock()
-		drained, aborted := c.pending == 0 && !c.writing, c.aborted
-		c.mu.Unlock()
-		if drained || aborted {
-			return !aborted
-		}
-	}
-	return false
-}
-
-// stream returns the connection for plain blocking use.
-func (c *Conn) stream() net.Conn {
-	_ = c.socket.SetDeadline(time.Time{})
-	if c.secure != nil {
-		return c.secure.plain()
-	}
-	return c.socket
 }
 
 // Queue copies bytes to the end of the output. They go out with the next Flush.

@@ -65,7 +65,7 @@ func connect(t *testing.T, secure bool) (*lineEcho, net.Conn) {
 	conn.Start(echo)
 	t.Cleanup(func() {
 		_ = client.Close()
-		hub.Close()
+		hub.Close(t.Context())
 		eventually(t, "all blocks to be released", func() bool { return block.Lent() == 0 })
 	})
 	roundTrip(t, client)
@@ -128,6 +128,22 @@ func TestOutputSurvivesAFullSocketAndPrecedesClose(t *testing.T) {
 		rest, err := io.ReadAll(client)
 		if got = append(got, rest...); err != nil || !bytes.Equal(got, fed) {
 			t.Errorf("read %d bytes that differ from the %d fed: %v", len(got), len(fed), err)
+		}
+	})
+}
+
+func TestCloseKeepsOutputForAClientThatStillSends(t *testing.T) {
+	plainAndSecure(t, func(t *testing.T, echo *lineEcho, client net.Conn) {
+		fed := make([]byte, 1<<20)
+		echo.conn.Queue(fed)
+		echo.conn.Close(io.ErrClosedPipe)
+		<-echo.closed
+		for got := 0; got < len(fed); {
+			_, _ = io.WriteString(client, "ping\n")
+			n, err := client.Read(fed[got:min(got+32<<10, len(fed))])
+			if got += n; err != nil && got < len(fed) {
+				t.Fatalf("after %d of %d bytes: %v", got, len(fed), err)
+			}
 		}
 	})
 }

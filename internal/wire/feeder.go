@@ -37,6 +37,14 @@ func (f *Feeder) Feed(c *Conn, pieces []block.Piece) int {
 	return size
 }
 
+// Evict is Feed for more than the output limit allows.
+func (f *Feeder) Evict(c *Conn) {
+	c.mu.Lock()
+	c.abortLocked(ErrOutputLimit)
+	c.mu.Unlock()
+	f.heavy = append(f.heavy, c)
+}
+
 // Dispatch gets the output on its way. It does not wait.
 func (f *Feeder) Dispatch() {
 	if len(f.due) == 1 && f.due[0].flusher.busySince.Load() == 0 {
@@ -50,8 +58,8 @@ func (f *Feeder) Dispatch() {
 	f.due = f.due[:0]
 }
 
-// A publisher that has fed less than this is no cause of a backlog, and does not wait for it.
-const lightFeed = 32 << 10
+// The server's own backlog is looked at once per this many bytes fed.
+const paceEvery = 32 << 10
 
 // Pace holds the caller back while the server, or a subscriber that it fed and
 // that is still reading, is far behind.
@@ -62,7 +70,7 @@ func (f *Feeder) Pace() {
 	clear(f.heavy)
 	f.heavy = f.heavy[:0]
 
-	if f.fed < lightFeed {
+	if f.fed < paceEvery {
 		return
 	}
 	f.fed = 0

@@ -7,6 +7,9 @@
 package wire
 
 import (
+	"cmp"
+	"context"
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -30,11 +33,19 @@ type Limits struct {
 	Total int64
 }
 
+func (l *Limits) of(subscriber bool) *OutputLimit {
+	if subscriber {
+		return &l.Subscriber
+	}
+	return &l.Normal
+}
+
 // Hub is what the connections of a server share.
 type Hub struct {
 	limits   atomic.Pointer[Limits]
 	flushers []flusher
 	opened   atomic.Uint32
+	hurry    atomic.Bool
 	lot      *parkingLot
 	pressure chan struct{}
 	stop     chan struct{}
@@ -84,8 +95,16 @@ func (h *Hub) CheckTotal() {
 	}
 }
 
-// Close waits for all connections, which the caller has closed, and stops the hub.
-func (h *Hub) Close() {
+// MaxOutput returns the most that a client of either class could ever have queued.
+func (h *Hub) MaxOutput(subscriber bool) int {
+	limits := h.limits.Load()
+	return cmp.Or(limits.of(subscriber).Hard, int(limits.Total), math.MaxInt)
+}
+
+// Close waits for all connections, which the caller has closed, and stops the
+// hub. When ctx ends, they give up on output that is still queued.
+func (h *Hub) Close(ctx context.Context) {
+	defer context.AfterFunc(ctx, func() { h.hurry.Store(true) })()
 	h.conns.Wait()
 	close(h.stop)
 	h.lot.close()

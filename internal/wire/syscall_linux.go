@@ -4,6 +4,8 @@ import (
 	"syscall"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/slotcast/slotcast/pubsub/block"
 )
 
@@ -26,6 +28,11 @@ func (v *vectors) write(fd uintptr, pieces []block.Piece) (int, error) {
 	defer clear(list)
 	message := syscall.Msghdr{Iov: &list[0], Iovlen: uint64(len(list))}
 	return result(syscall.RawSyscall(syscall.SYS_SENDMSG, fd, uintptr(unsafe.Pointer(&message)), syscall.MSG_NOSIGNAL))
+}
+
+func unsentBytes(fd int) int {
+	n, _ := unix.IoctlGetUint32(fd, unix.SIOCOUTQNSD)
+	return int(n)
 }
 
 func result(n, _ uintptr, errno syscall.Errno) (int, error) {

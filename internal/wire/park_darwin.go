@@ -1,5 +1,3 @@
-//go:build !linux
-
 package wire
 
 // Without epoll, an idle connection keeps its goroutine.

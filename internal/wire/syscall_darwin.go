@@ -1,5 +1,3 @@
-//go:build !linux
-
 package wire
 
 import (
@@ -9,6 +7,11 @@ import (
 )
 
 func readRaw(fd uintptr, buf []byte) (int, error) { return unix.Read(int(fd), buf) }
+
+func unsentBytes(fd int) int {
+	n, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_NWRITE)
+	return n
+}
 
 // vectors is the argument of a gathering write.
 type vectors struct{ list [512][]byte }
