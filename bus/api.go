@@ -81,7 +81,7 @@ type Handler interface {
 	Restarted(p *Peer, silence time.Duration)
 
 	// Deliver, Marker and Gap hand over a peer's data stream, in order. While
-	// they block, the link is paced.
+	// they block, the link is paced. A stopping peer's last Gap overtakes its stream.
 	Deliver(p *Peer, messages []Message)
 	Marker(p *Peer, payload []byte)
 	Gap(p *Peer, gap *Gap)

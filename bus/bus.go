@@ -14,10 +14,7 @@ import (
 	"github.com/rs/zerolog"
 )
 
-const (
-	heartbeatsPerTimeout = 4
-	drainPollInterval    = 2 * time.Millisecond
-)
+const heartbeatsPerTimeout = 4
 
 // Bus is a node's end of all its links.
 type Bus struct {
@@ -188,37 +185,6 @@ func (b *Bus) Remove(nodeID string) {
 	b.mu.Unlock()
 	p.cancel()
 	p.sender.Close()
-}
-
-// Drain waits until every peer that is in contact has acknowledged the data and
-// the control payloads queued so far, or ctx ends.
-func (b *Bus) Drain(ctx context.Context) error {
-	start := time.Now()
-	flushed := make(map[*Peer]func() bool)
-	for _, p := range b.Peers() {
-		flushed[p] = p.sender.Flushed()
-	}
-	for {
-		maps.DeleteFunc(flushed, func(p *Peer, isFlushed func() bool) bool {
-			status := p.Status()
-			if p.ctx.Err() != nil || status.Refused || time.Since(status.Acknowledged) > b.limits.Load().Timeout {
-				return true
-			}
-			if status.Acknowledged.Before(start) {
-				p.outbox.requestHeartbeat()
-				return false
-			}
-			return isFlushed()
-		})
-		if len(flushed) == 0 {
-			return nil
-		}
-		select {
-		case <-time.After(drainPollInterval):
-		case <-ctx.Done():
-			return fmt.Errorf("%d links did not drain: %w", len(flushed), ctx.Err())
-		}
-	}
 }
 
 // Stats sums the counters of all peers, past and present.

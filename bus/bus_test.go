@@ -130,7 +130,7 @@ func TestDrainWaitsForPeersInContact(t *testing.T) {
 
 	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if err := a.Drain(brief); !errors.Is(err, context.DeadlineExceeded) {
+	if err := a.awaitAcknowledgements(brief); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("draining a frozen link gave %v", err)
 	}
 	between.freeze(false)

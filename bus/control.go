@@ -3,6 +3,7 @@ package bus
 import (
 	"encoding/binary"
 	"net"
+	"slices"
 	"sync"
 	"time"
 )
@@ -114,7 +115,10 @@ func (p *Peer) readEchoes(conn net.Conn) error {
 	if err := extend(); err != nil {
 		return err
 	}
-	return newFrameReader(conn, stampSize).each(func(f *frame, size int) error {
+	return newFrameReader(conn, uint64(binary.Size(loss{}))).each(func(f *frame, size int) error {
+		if f.kind == frameGap {
+			return p.hearConfession(f.body)
+		}
 		if f.kind != frameEcho || len(f.body) != stampSize {
 			return errMalformed
 		}
@@ -138,7 +142,14 @@ func (p *Peer) receiveControl(conn net.Conn) error {
 			return nil
 		case f.kind == frameHeartbeat && len(f.body) == stampSize:
 			echo = appendFrame(echo[:0], frameEcho, nil, f.body)
-			return p.writeControl(conn, echo, 1)
+			at := now()
+			err := p.writeControl(conn, echo, 1)
+			if err == nil {
+				p.echoed.Store(int64(at))
+			}
+			return err
+		case f.kind == frameGap:
+			return p.hearConfession(f.body)
 		default:
 			return errMalformed
 		}
@@ -146,6 +157,9 @@ func (p *Peer) receiveControl(conn net.Conn) error {
 }
 
 func (p *Peer) writeControl(conn net.Conn, frames []byte, count uint64) error {
+	if confession := p.confession.Load(); confession != nil {
+		frames = slices.Concat(*confession, frames)
+	}
 	p.mu.Lock()
 	p.stats.ControlSent.add(Traffic{count, uint64(len(frames))})
 	p.mu.Unlock()

@@ -23,7 +23,7 @@ const (
 	frameGap
 )
 
-// The frames of a control connection.
+// The frames of a control connection. It carries a frameGap too, when a node stops.
 const (
 	frameHeartbeat frameKind = iota
 	frameEcho

@@ -41,6 +41,10 @@ func lossOf(gap *Gap) *loss {
 	return &loss{Classic: gap.Classic, Shard: gap.Shard, Messages: gap.Messages, End: now()}
 }
 
+func (l *loss) gap(end time.Time) *Gap {
+	return &Gap{Classic: l.Classic, Shard: l.Shard, Messages: l.Messages, End: end}
+}
+
 func (l *loss) add(shard bool, slot uint16) {
 	l.Messages++
 	if shard {

@@ -38,6 +38,12 @@ type Peer struct {
 	connected                                   atomic.Bool
 	acknowledged, heard, refusedAt, restartedAt atomic.Int64 // instants
 
+	// confession is the gap frame that precedes all control frames once Drain has
+	// given up on the peer. echoed is when a heartbeat of the peer's was last
+	// answered, and confessedEnd the End of the peer's own confession.
+	confession           atomic.Pointer[[]byte]
+	echoed, confessedEnd atomic.Int64
+
 	mu      sync.Mutex
 	process *process
 	stats   Stats // of control connections, and of earlier processes' Receivers

@@ -159,7 +159,7 @@ func (r *Receiver) dispatch(reader *frameReader) error {
 			if err != nil {
 				return err
 			}
-			r.reportGap(&Gap{Classic: lost.Classic, Shard: lost.Shard, Messages: lost.Messages, End: r.gapEnd(lost)})
+			r.reportGap(lost.gap(r.gapEnd(lost)))
 		}
 		r.next += uint64(size)
 	}

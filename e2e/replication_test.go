@@ -138,8 +138,8 @@ func TestReplicaLinkResumesWithoutLossOrRepeat(t *testing.T) {
 
 func TestReplicaOutlivesItsPrimary(t *testing.T) {
 	t.Parallel()
-	primary := harness.StartNode(t)
-	replica := startReplicaOf(t, primary, "--cluster-node-timeout", "60000")
+	primary := harness.StartNode(t, patient...)
+	replica := startReplicaOf(t, primary)
 	listener := listenTo(replica, "news")
 	primary.Dial().Check("PUBLISH news last", ":0")
 	_ = primary.Stop()
@@ -154,8 +154,8 @@ func TestReplicaOutlivesItsPrimary(t *testing.T) {
 
 func TestReplicaAssumesAGapAfterAnUnheardPrimaryRestarts(t *testing.T) {
 	t.Parallel()
-	primary := harness.StartNode(t)
-	replica := startReplicaOf(t, primary, "--cluster-node-timeout", "1000")
+	primary := harness.StartNode(t, impatient...)
+	replica := startReplicaOf(t, primary, impatient...)
 	listener := listenTo(replica, "news")
 	primary.Freeze()
 	awaitLink(t, replica, "down")

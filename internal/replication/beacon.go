@@ -3,6 +3,7 @@ package replication
 import (
 	"encoding/json"
 	"slices"
+	"time"
 )
 
 // A beacon is the marker that a feed puts into each stream: first, whenever its
@@ -12,6 +13,9 @@ type beacon struct {
 	// the sender last. A node that finds itself there has already had them.
 	Path   []string
 	Offset int64
+	// Uptime is when it was queued, and Timeout is the sender's. A replica whose
+	// latest beacon is older than that when the sender ends assumes a gap.
+	Uptime, Timeout time.Duration
 }
 
 func (b beacon) encode() []byte {

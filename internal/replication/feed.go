@@ -23,6 +23,7 @@ const (
 // feed serves a node's replicas.
 type feed struct {
 	options    Options
+	startedAt  time.Time
 	current    atomic.Pointer[[]*link] // replaced under mu, never changed
 	offset     atomic.Int64
 	stopTicker context.CancelFunc
@@ -56,7 +57,7 @@ type checkpoint struct {
 
 func startFeed(options Options) *feed {
 	ctx, cancel := context.WithCancel(context.Background())
-	f := &feed{options: options, path: []string{options.RunID}, stopTicker: cancel}
+	f := &feed{options: options, startedAt: time.Now(), path: []string{options.RunID}, stopTicker: cancel}
 	f.current.Store(new([]*link))
 	f.ticker.Go(func() {
 		for sleep(ctx, beaconInterval) {
@@ -115,7 +116,7 @@ func (f *feed) setPath(path []string) {
 
 func (f *feed) sendBeacon(l *link) {
 	offset := f.offset.Load()
-	l.sender.Mark(beacon{Path: f.path, Offset: offset}.encode())
+	l.sender.Mark(beacon{Path: f.path, Offset: offset, Uptime: time.Since(f.startedAt), Timeout: f.options.timeout()}.encode())
 	if l.arrived != nil && !l.arrived() {
 		return
 	}
@@ -143,12 +144,12 @@ func (f *feed) serve(conn net.Conn, id string, port int) error {
 func (f *feed) attach(id string, address config.HostPort) *link {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.stopped.Load() {
-		return nil
-	}
 	links := slices.Clone(f.links())
 	i := slices.IndexFunc(links, func(l *link) bool { return l.id == id })
 	if i < 0 {
+		if f.stopped.Load() {
+			return nil
+		}
 		i = len(links)
 		links = append(links, &link{id: id, awaited: checkpoint{f.offset.Load(), time.Now()}, sender: bus.NewSender(bus.SenderConfig{
 			Slot:  func(channel []byte) uint16 { return uint16(slots.Of(channel)) },
@@ -216,28 +217,35 @@ func (f *feed) replicas() []Replica {
 	return replicas
 }
 
-func (f *feed) connected(l *link) bool {
+// awayFor returns how long a link has been without a connection.
+func (f *feed) awayFor(l *link) time.Duration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return l.connections > 0
+	if l.connections > 0 {
+		return 0
+	}
+	return time.Since(l.leftAt)
 }
 
+// stop waits until each replica has its backlog, or is sure to assume a gap. For
+// that its latest beacon must be over a timeout old, which may outlast ctx.
 func (f *feed) stop(ctx context.Context) {
 	f.gate.Lock()
 	f.stopped.Store(true)
 	f.gate.Unlock()
+	start, noticed := time.Now(), f.options.timeout()+beaconInterval
 	for _, l := range f.links() {
 		flushed := l.sender.Flushed()
-		for f.connected(l) && !flushed() {
-			if !sleep(ctx, 2*time.Millisecond) {
-				break
-			}
+		for !flushed() && f.awayFor(l) < noticed && (ctx.Err() == nil || time.Since(start) < noticed) {
+			time.Sleep(2 * time.Millisecond)
 		}
-		if !flushed() && f.connected(l) {
+		if !flushed() {
 			f.options.Log.Warn().Int("bytes", l.sender.Stats().QueuedBytes).Msg("stopping before a replica has taken its backlog")
 		}
-		l.sender.Close()
 	}
 	f.stopTicker()
 	f.ticker.Wait()
+	for _, l := range f.links() {
+		l.sender.Close()
+	}
 }

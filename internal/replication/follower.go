@@ -54,19 +54,30 @@ type upstream struct {
 	relays   bool // it is a replica itself
 	looped   bool
 
-	beaconAt time.Time
-	lateAt   time.Time // when a beacon last came more than a timeout after the one before
-	goneAt   time.Time // when its port began to refuse connections
+	// By the local clock: when it started, when it queued the latest beacon that
+	// has arrived, and when its port began to refuse connections.
+	startedAt, beaconAt, goneAt time.Time
+	timeout                     time.Duration
+}
+
+// hear places a beacon on the local clock. The one that came fastest shows best
+// how the two clocks relate, and that estimate may creep as they drift apart.
+func (u *upstream) hear(b beacon) {
+	const maxDrift = beaconInterval / 250
+	u.startedAt = u.startedAt.Add(maxDrift)
+	if startedAt := time.Now().Add(-b.Uptime); u.beaconAt.IsZero() || startedAt.Before(u.startedAt) {
+		u.startedAt = startedAt
+	}
+	u.beaconAt, u.timeout, u.relays = u.startedAt.Add(b.Uptime), b.Timeout, len(b.Path) > 1
 }
 
 // leftAHole reports, once another run has taken its place, whether more can be
-// missing than what was inside it when it ended.
-func (u *upstream) leftAHole(timeout time.Duration) bool {
+// missing than what was inside it when it crashed.
+func (u *upstream) leftAHole() bool {
 	if u.beaconAt.IsZero() || u.looped {
 		return false
 	}
-	end := cmp.Or(u.goneAt, time.Now())
-	return u.relays || end.Sub(u.beaconAt) > timeout || end.Sub(u.lateAt) < timeout
+	return u.relays || cmp.Or(u.goneAt, time.Now()).Sub(u.beaconAt) > u.timeout
 }
 
 func startFollower(options Options, primary config.HostPort, feed *feed) *follower {
@@ -96,8 +107,6 @@ func (f *follower) status() *Primary {
 	defer f.mu.Unlock()
 	return new(f.state)
 }
-
-func (f *follower) timeout() time.Duration { return linkLimits(f.options.Settings.Current()).Timeout }
 
 func (f *follower) run(ctx context.Context) {
 	for delay := minRedialDelay; ; delay = min(2*delay, maxRedialDelay) {
@@ -129,7 +138,7 @@ func (f *follower) receive(ctx context.Context) error {
 		return err
 	}
 	if u := &f.upstream; u.receiver == nil || u.runID != runID {
-		hole := u.leftAHole(f.timeout())
+		hole := u.leftAHole()
 		*u = upstream{runID: runID, receiver: bus.NewReceiver(f)}
 		if hole {
 			f.Gap(bus.TotalGap())
@@ -140,7 +149,7 @@ func (f *follower) receive(ctx context.Context) error {
 	receiver, start := f.upstream.receiver, time.Now()
 	watchdog.Go(func() {
 		for sleep(ctx, beaconInterval) {
-			if min(time.Since(start), time.Since(receiver.Heard())) > 2*f.timeout() {
+			if min(time.Since(start), time.Since(receiver.Heard())) > 2*f.options.timeout() {
 				hangUp(errSilent)
 			}
 		}
@@ -179,12 +188,9 @@ func (f *follower) Marker(payload []byte) {
 	if json.Unmarshal(payload, &b) != nil {
 		return
 	}
-	u := &f.upstream
-	if !u.beaconAt.IsZero() && time.Since(u.beaconAt) > f.timeout() {
-		u.lateAt = time.Now()
-	}
 	path, looped := b.extend(f.options.RunID)
-	u.beaconAt, u.relays, u.looped = time.Now(), len(b.Path) > 1, looped
+	f.upstream.hear(b)
+	f.upstream.looped = looped
 	f.feed.setPath(path)
 	if looped {
 		f.setDown(errLoop)

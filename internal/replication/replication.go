@@ -50,6 +50,8 @@ type Options struct {
 	Log zerolog.Logger
 }
 
+func (o *Options) timeout() time.Duration { return linkLimits(o.Settings.Current()).Timeout }
+
 // Node is both sides of replication on one server.
 type Node struct {
 	options  Options
@@ -119,7 +121,8 @@ func (n *Node) Serve(conn net.Conn, linkID string, port int) error {
 }
 
 // Stop ends the link to the primary, and gives the replicas until ctx ends to
-// take what is queued for them.
+// take what is queued for them. The client port must still be open, for those
+// that have to connect again.
 func (n *Node) Stop(ctx context.Context) {
 	n.changing.Lock()
 	defer n.changing.Unlock()
