@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,14 +16,20 @@ import (
 
 	"github.com/slotcast/slotcast/internal/launch"
 	"github.com/slotcast/slotcast/internal/load"
+	"github.com/slotcast/slotcast/internal/proxy"
 )
 
 const startTimeout = 30 * time.Second
 
 // setup is what a scenario needs from the servers and their clients.
 type setup struct {
-	// cluster is three shards of two nodes, in place of one node.
+	// cluster is shards of two nodes, by default three, in place of one node.
 	cluster bool
+	shards  int
+	// proxied puts a proxy in front of each bus port.
+	proxied bool
+	// args are settings that slotcast, Redis and Valkey spell alike.
+	args []string
 	// replica adds a REPLICAOF replica to the one node.
 	replica bool
 	tls     bool
@@ -34,10 +41,12 @@ type setup struct {
 
 const clusterShards, clusterReplicas = 3, 1
 
+func (s setup) shardCount() int { return cmp.Or(s.shards, clusterShards) }
+
 func (s setup) nodes() int {
 	switch {
 	case s.cluster:
-		return clusterShards * (1 + clusterReplicas)
+		return s.shardCount() * (1 + clusterReplicas)
 	case s.replica:
 		return 2
 	default:
@@ -52,14 +61,16 @@ type deployment struct {
 	dir       string
 	ports     *launch.Ports
 	processes []*launch.Process
+	proxies   []*proxy.Proxy
 	held      []*load.Conn
 
 	topology load.Topology
 	dialer   load.Dialer
 	// metricsURL is empty for a server without an HTTP side.
 	metricsURL string
-	// startup is the time from starting the processes to the first one's answer.
-	startup time.Duration
+	// startup is the time from starting the processes to the first one's answer,
+	// and forming until all is ready.
+	startup, forming time.Duration
 }
 
 func deploy(ctx context.Context, server *server, setup setup) (*deployment, error) {
@@ -67,11 +78,15 @@ func deploy(ctx context.Context, server *server, setup setup) (*deployment, erro
 	defer cancel()
 	d := &deployment{setup: setup, server: server}
 	var err error
-	if d.ports, err = launch.ReservePorts(setup.nodes() + 1); err != nil {
+	if d.ports, err = launch.ReservePorts(2*setup.nodes() + 1); err != nil {
 		return nil, err
 	}
 	if d.dir, err = os.MkdirTemp("", "slotcast-compare-"); err == nil {
+		err = d.startProxies()
+	}
+	if began := time.Now(); err == nil {
 		err = server.start(ctx, d)
+		d.forming = time.Since(began)
 	}
 	if err != nil {
 		d.stop()
@@ -83,6 +98,9 @@ func deploy(ctx context.Context, server *server, setup setup) (*deployment, erro
 func (d *deployment) stop() {
 	for _, process := range d.processes {
 		process.Kill()
+	}
+	for _, p := range d.proxies {
+		p.Close()
 	}
 	d.release()
 	d.ports.Release()
@@ -98,6 +116,19 @@ func (d *deployment) first() string { return d.topology[0].Nodes[0] }
 
 // sparePort is for TLS or HTTP.
 func (d *deployment) sparePort() int { return d.port(d.nodes()) }
+
+func (d *deployment) proxyPort(node int) int { return d.sparePort() + 1 + node + launch.BusOffset }
+
+func (d *deployment) startProxies() error {
+	for node := 0; d.proxied && node < d.nodes(); node++ {
+		p, err := proxy.Start(launch.Addr(d.proxyPort(node)), launch.Addr(d.port(node)+launch.BusOffset))
+		if err != nil {
+			return err
+		}
+		d.proxies = append(d.proxies, p)
+	}
+	return nil
+}
 
 func (d *deployment) addrs() []string {
 	addrs := make([]string, d.nodes())
@@ -178,7 +209,12 @@ func pause(ctx context.Context, duration time.Duration) error {
 
 // hold opens a connection that stays until release, and subscribes it.
 func (d *deployment) hold(ctx context.Context, kind load.Kind, names []string) (*load.Conn, error) {
-	conn, err := d.dialer.Dial(ctx, d.first())
+	return d.listen(ctx, d.first(), kind, names...)
+}
+
+// listen is hold on any node.
+func (d *deployment) listen(ctx context.Context, addr string, kind load.Kind, names ...string) (*load.Conn, error) {
+	conn, err := d.dialer.Dial(ctx, addr)
 	if err != nil {
 		return nil, err
 	}

@@ -16,9 +16,14 @@ func (r *results) markdown() string {
 	}
 	figures := [][]string{slices.Concat([]string{"Load"}, names, []string{"Ratio", "Must reach", "Shape"})}
 	cpu := [][]string{slices.Concat([]string{"Load"}, names, []string{"generator, with " + subject})}
+	faults := [][]string{slices.Concat([]string{"Fault"}, names, []string{"Limit", "What happens"})}
 	var failures []string
-	for _, row := range r.Rows {
-		figures = append(figures, row.figureCells(names))
+	for i, row := range r.Rows {
+		if row.Fault {
+			faults = append(faults, row.faultCells(names, i > 0 && r.Rows[i-1].About == row.About))
+		} else {
+			figures = append(figures, row.figureCells(names))
+		}
 		if ours := row.Cells[subject]; ours != nil && ours.ServerCPU > 0 {
 			cpu = append(cpu, row.cpuCells(names))
 		}
@@ -29,18 +34,23 @@ func (r *results) markdown() string {
 		}
 	}
 
-	text := fmt.Sprintf("%s, on %s.\nMedians of interleaved rounds of %g s, ± half their range. The ratio is to the best rival.\n\n%s\n",
-		strings.Join(versions, ", "), r.Machine, r.RoundSeconds, table(figures))
-	if len(cpu) > 1 {
-		text += "CPU time per delivery:\n\n" + table(cpu) + "\n"
+	text := fmt.Sprintf("%s, on %s.\n", strings.Join(versions, ", "), r.Machine)
+	if len(figures) > 1 {
+		text += fmt.Sprintf("Medians of interleaved rounds of %g s, ± half their range. The ratio is to the best rival.\n\n%s\n", r.RoundSeconds, table(figures))
+		if len(cpu) > 1 {
+			text += "CPU time per delivery:\n\n" + table(cpu) + "\n"
+		}
+		if len(failures) == 0 {
+			text += "No message was lost, repeated or reordered.\n"
+		}
 	}
-	if len(failures) == 0 {
-		return text + "No message was lost, repeated or reordered.\n"
+	if len(faults) > 1 {
+		text += "\n" + table(faults) + "\n"
 	}
 	return text + strings.Join(failures, "")
 }
 
-func (r row) figureCells(servers []string) []string {
+func (r row) serverCells(servers []string) []string {
 	cells := []string{r.Load}
 	for _, name := range servers {
 		switch cell := r.Cells[name]; {
@@ -54,6 +64,24 @@ func (r row) figureCells(servers []string) []string {
 			cells = append(cells, fmt.Sprintf("%s ±%.0f%%", r.Unit.Format(cell.Median), 100*cell.Spread))
 		}
 	}
+	return cells
+}
+
+func (r row) faultCells(servers []string, continued bool) []string {
+	var limit, about string
+	switch {
+	case r.overLimit():
+		limit = r.Unit.Format(*r.Limit) + ", **missed**"
+	case r.Limit != nil:
+		limit = r.Unit.Format(*r.Limit) + ", met"
+	}
+	if !continued {
+		about = r.About
+	}
+	return append(r.serverCells(servers), limit, about)
+}
+
+func (r row) figureCells(servers []string) []string {
 	var ratio, mustReach string
 	if r.Ratio > 0 {
 		ratio = "**" + formatRatio(r.Ratio) + "**"
@@ -64,7 +92,7 @@ func (r row) figureCells(servers []string) []string {
 			mustReach += ", missed"
 		}
 	}
-	return append(cells, ratio, mustReach, strings.ReplaceAll(r.About, "*", `\*`))
+	return append(r.serverCells(servers), ratio, mustReach, strings.ReplaceAll(r.About, "*", `\*`))
 }
 
 func formatRatio(ratio float64) string {

@@ -23,6 +23,7 @@ func suites() []suite {
 		{"crosscheck", []string{"redis", "valkey"}, 3, crosscheckScenarios()},
 		{"wide", []string{"redis"}, 3, wideScenarios()},
 		{"cores", []string{"slotcast-1core"}, 3, coreScenarios()},
+		{"faults", []string{"redis"}, 1, faultScenarios()},
 	}
 }
 
@@ -35,6 +36,8 @@ type scenario struct {
 	respOnly bool
 	// fresh scenarios get new processes for each round.
 	fresh bool
+	// isFault scenarios are judged by their figures' limits, not by ratios.
+	isFault bool
 	// rounds overrides the suite's number.
 	rounds int
 	// prepare runs once on each deployment, and may be nil.
@@ -49,6 +52,8 @@ type figure struct {
 	unit bench.Unit
 	// mustReach and aim are ratios to the best rival, or 0.
 	mustReach, aim float64
+	// limit is the most that slotcast may show, or nil.
+	limit *float64
 }
 
 // sample is what one round measured.

@@ -63,7 +63,7 @@ func startRedis(ctx context.Context, d *deployment) error {
 
 // startRESP adds the settings that slotcast, Redis and Valkey spell alike.
 func (d *deployment) startRESP(ctx context.Context, args []string) error {
-	args = append(args, "--maxclients", maxClients)
+	args = slices.Concat(args, d.args, []string{"--maxclients", maxClients})
 	if d.tls {
 		certFile, keyFile, config, err := writeCertificate(d.dir)
 		if err != nil {
@@ -74,7 +74,11 @@ func (d *deployment) startRESP(ctx context.Context, args []string) error {
 			"--tls-cert-file", certFile, "--tls-key-file", keyFile)
 	}
 	return d.startNodes(ctx, load.RESP{}, func(node int) []string {
-		return append(slices.Clone(args), "--port", strconv.Itoa(d.port(node)))
+		own := append(slices.Clone(args), "--port", strconv.Itoa(d.port(node)))
+		if d.proxied {
+			own = append(own, "--cluster-announce-bus-port", strconv.Itoa(d.proxyPort(node)))
+		}
+		return own
 	})
 }
 
@@ -112,7 +116,7 @@ func withClient(addr string, use func(*redis.Client) error) error {
 }
 
 func (d *deployment) replicate(ctx context.Context, replica *redis.Client) error {
-	if err := replica.SlaveOf(ctx, launch.Host, strconv.Itoa(d.port(0))).Err(); err != nil {
+	if err := replica.ReplicaOf(ctx, launch.Host, strconv.Itoa(d.port(0))).Err(); err != nil {
 		return err
 	}
 	return poll(ctx, formingPause, func() error { return expect(replica.Info(ctx, "replication"), "master_link_status:up") })
@@ -126,7 +130,7 @@ func (d *deployment) checkFormed(ctx context.Context, node int) error {
 	if d.topology, err = bench.Discover(ctx, console.Target{Addr: d.addr(node)}); err != nil {
 		return err
 	}
-	if found := len(d.topology.Nodes()); found != d.nodes() || len(d.topology) != clusterShards {
+	if found := len(d.topology.Nodes()); found != d.nodes() || len(d.topology) != d.shardCount() {
 		return fmt.Errorf("%s sees %d nodes in %d shards", d.addr(node), found, len(d.topology))
 	}
 	return nil

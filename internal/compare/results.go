@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/prometheus/procfs"
 
 	"github.com/slotcast/slotcast/internal/bench"
 )
@@ -40,6 +39,9 @@ type row struct {
 	BestRival string  `json:"best_rival,omitempty"`
 	MustReach float64 `json:"must_reach,omitempty"`
 	Aim       float64 `json:"aim,omitempty"`
+	// A fault has no ratio, and may have a limit.
+	Fault bool     `json:"fault,omitempty"`
+	Limit *float64 `json:"limit,omitempty"`
 }
 
 type cell struct {
@@ -67,10 +69,9 @@ func newResults(matches []match, duration time.Duration) *results {
 
 func describeMachine() string {
 	model := runtime.GOARCH
-	if proc, err := procfs.NewDefaultFS(); err == nil {
-		if cpus, err := proc.CPUInfo(); err == nil && len(cpus) > 0 {
-			model = cpus[0].ModelName
-		}
+	cpuInfo, _ := os.ReadFile("/proc/cpuinfo")
+	if found := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(cpuInfo); found != nil {
+		model = string(found[1])
 	}
 	return fmt.Sprintf("%d cores of %s, %s, %s", runtime.NumCPU(), model, runtime.GOOS, runtime.Version())
 }
@@ -79,7 +80,8 @@ func (m match) rows(players []*player) []row {
 	rows := make([]row, len(m.figures))
 	for i, figure := range m.figures {
 		rows[i] = row{Load: m.name, About: m.about, Unit: figure.unit, Cells: map[string]*cell{}, MustReach: figure.mustReach, Aim: figure.aim}
-		if len(m.figures) > 1 {
+		rows[i].Fault, rows[i].Limit = m.isFault, figure.limit
+		if len(m.figures) > 1 || m.isFault {
 			rows[i].Load += ": " + figure.name
 		}
 		for _, player := range players {
@@ -127,7 +129,7 @@ func median(values []float64) float64 {
 func (r *row) rank() {
 	ours := r.Cells[subject]
 	for name, rival := range r.Cells {
-		if name == subject || ours == nil || ours.Median == 0 || rival.Median == 0 {
+		if r.Fault || name == subject || ours == nil || ours.Median == 0 || rival.Median == 0 {
 			continue
 		}
 		ratio := rival.Median / ours.Median
@@ -140,10 +142,15 @@ func (r *row) rank() {
 	}
 }
 
-// subjectFailure reports the loads on which slotcast failed or lost messages.
+func (r *row) overLimit() bool {
+	ours := r.Cells[subject]
+	return r.Limit != nil && ours != nil && (ours.Failure != "" || ours.Median > *r.Limit)
+}
+
+// subjectFailure reports the loads on which slotcast failed, lost messages or passed a limit.
 func (r *results) subjectFailure() (err error) {
 	for _, row := range r.Rows {
-		if cell := row.Cells[subject]; cell != nil && cell.Failure != "" {
+		if cell := row.Cells[subject]; cell != nil && cell.Failure != "" || row.overLimit() {
 			err = errors.Join(err, fmt.Errorf("%s failed on %s", subject, row.Load))
 		}
 	}
