@@ -58,7 +58,12 @@ func (m *machine) receive(msg *message) {
 	switch p := m.absorb(msg); {
 	case p == nil: // numbers mean nothing to another process
 	case msg.Kind == kindPush:
-		m.out.messages = append(m.out.messages, m.addressed(p, kindConfirm, state{}, msg.Seq))
+		// A confirmation can end the peer's start, so it must not arrive before all that this node knows.
+		var unconfirmed state
+		if p.confirmed == 0 {
+			unconfirmed = m.state
+		}
+		m.out.messages = append(m.out.messages, m.addressed(p, kindConfirm, unconfirmed, msg.Seq))
 	case msg.Kind == kindConfirm && msg.Seq > p.confirmed && msg.Seq <= m.seq:
 		p.confirmed, p.owedSince, p.pushing = msg.Seq, m.now, backoff{}
 	}

@@ -193,3 +193,24 @@ func TestLargeClusterFormsInAFewMessagesPerPairAndThenFallsQuiet(t *testing.T) {
 		t.Errorf("idle nodes sent %d messages", w.sent)
 	}
 }
+
+func TestReturningNodeIsNotReadyBeforeItKnowsWhatItMissed(t *testing.T) {
+	w, h := sixNodes(t)
+	away := h[5]
+	w.stop(away)
+	newcomer := w.addHost()
+	w.start(newcomer)
+	w.run(2 * simTimeout)
+	w.must(h[2], moveSlot(16383, h[0].self.ID))
+
+	// Its heartbeats are answered before any of its peers' are.
+	w.start(away)
+	w.deliver()
+	away.tick(func(id ID) observation { return w.observe(away, id) })
+	w.act(away)
+	w.deliver()
+	w.expect(each([]*host{away}, "be forming, or up to date", func(h *host) bool {
+		return h.view.Forming || h.view.Node(newcomer.self.ID) != nil && !h.view.Serves(16383)
+	}))
+	w.within(simTimeout/2, agree(w.hosts...))
+}
