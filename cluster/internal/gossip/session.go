@@ -55,7 +55,7 @@ func (s *session) config() *memberlist.Config {
 	timeout := s.identity.Timeout
 	config := memberlist.DefaultLANConfig()
 	config.Name = rand.Text()
-	config.Label = "slotcast"
+	config.Label = label
 	config.SecretKey = s.key
 	config.Transport, config.Delegate, config.Events, config.Alive = s, s, s, s
 	config.LogOutput = logWriter{s.log}

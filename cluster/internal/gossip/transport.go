@@ -38,7 +38,7 @@ func (g *Gossip) readPackets(socket *net.UDPConn) {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if s := g.current.Load(); err == nil && n > 0 && s != nil {
+		if s := g.current.Load(); err == nil && s != nil && g.admitsPacket(buffer[:n]) {
 			select {
 			case s.packets <- &memberlist.Packet{Buf: bytes.Clone(buffer[:n]), From: from, Timestamp: time.Now()}:
 			default:
@@ -74,7 +74,7 @@ func (s stream) Close() error {
 }
 
 func (s *session) accept(conn net.Conn) {
-	conn = s.adopt(conn)
+	conn = s.adopt(s.guardStream(conn, labelSize))
 	select {
 	case s.streams <- conn:
 	default:
@@ -112,7 +112,7 @@ func (s *session) DialTimeout(address string, timeout time.Duration) (net.Conn, 
 	if err != nil {
 		return nil, err
 	}
-	return s.adopt(conn), nil
+	return s.adopt(s.guardStream(conn, 0)), nil
 }
 
 func (s *session) PacketCh() <-chan *memberlist.Packet { return s.packets }
