@@ -100,7 +100,8 @@ type Status struct {
 	Acknowledged time.Time
 	// Heard is when anything last arrived on a control connection.
 	Heard time.Time
-	// Silence is for how long the peer may have lived on out of contact: from
-	// Acknowledged until its port began to refuse connections, or else until now.
+	// Silence is for how long the peer may have lived on out of contact: from when
+	// heartbeats last passed both ways until its port began to refuse connections,
+	// or else until now.
 	Silence time.Duration
 }

@@ -123,7 +123,9 @@ func (p *Peer) readEchoes(conn net.Conn) error {
 			return errMalformed
 		}
 		p.noteControl(size)
-		p.acknowledged.Store(min(int64(binary.BigEndian.Uint64(f.body)), int64(now())))
+		sentAt := min(int64(binary.BigEndian.Uint64(f.body)), int64(now()))
+		p.echoed.CompareAndSwap(0, sentAt) // a peer that never dials back is silent from here
+		p.acknowledged.Store(sentAt)
 		return extend()
 	})
 }

@@ -91,7 +91,8 @@ func (p *Peer) Status() Status {
 		Acknowledged: acknowledged.time(),
 		Heard:        instant(p.heard.Load()).time(),
 	}
-	if contact := max(acknowledged, instant(p.restartedAt.Load())); contact != 0 {
+	bothWays := min(acknowledged, instant(p.echoed.Load()))
+	if contact := max(bothWays, instant(p.restartedAt.Load())); contact != 0 {
 		status.Silence = cmp.Or(refusedAt, now()).since(contact)
 	}
 	return status

@@ -1,6 +1,9 @@
 package bus
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
 	// A full link that drains more slowly, in bytes per second, is given up on.
@@ -15,6 +18,7 @@ const (
 // pressure is the state of a link that is over half full.
 type pressure struct {
 	since    instant // the start of the current measurement of its rate
+	fullAt   instant // when a publisher first found it full since then
 	drained  int     // bytes acknowledged since then
 	unpaced  int     // bytes queued since the last pause
 	room     chan struct{}
@@ -34,14 +38,7 @@ func (p *pressure) wakePublishers() {
 func (s *Sender) awaitRoom() (gaveUp bool) {
 	p := &s.pressure
 	for s.queue.size() >= s.limits.LinkBytes && !s.dropping && !s.closed {
-		if p.since == 0 {
-			p.since = now()
-		}
-		patience := s.limits.Timeout
-		if p.peerGone {
-			patience /= 8
-		}
-		patience -= now().since(p.since)
+		patience := p.patience(s.limits.Timeout)
 		if s.paced || patience <= 0 {
 			s.dropping = true
 			s.stats.GapsSent++
@@ -53,13 +50,28 @@ func (s *Sender) awaitRoom() (gaveUp bool) {
 		}
 		room := p.room
 		s.mu.Unlock()
+		asleep := now()
 		select {
 		case <-room:
 		case <-time.After(patience):
 		}
 		s.mu.Lock()
+		if now().since(asleep) > patience+s.limits.Timeout/2 {
+			p.fullAt = 0 // this process was not running
+		}
 	}
 	return false
+}
+
+// patience returns how much longer to wait for a full link. It always gets a
+// little time, since it may be this process that has been standing still.
+func (p *pressure) patience(timeout time.Duration) time.Duration {
+	t := now()
+	p.since, p.fullAt = cmp.Or(p.since, t), cmp.Or(p.fullAt, t)
+	if p.peerGone {
+		timeout /= 8
+	}
+	return max(timeout-t.since(p.since), timeout/4-t.since(p.fullAt))
 }
 
 // noteQueued returns how long the publisher of these bytes should pause.
@@ -86,11 +98,11 @@ func (s *Sender) relieve(bytes int) {
 	p.drained += bytes
 	switch {
 	case s.queue.size() <= s.limits.LinkBytes/2:
-		p.since, p.drained = 0, 0
+		p.since, p.fullAt, p.drained = 0, 0, 0
 		s.dropping = false
 		s.reportLoss()
 	case float64(p.drained) >= minDrainRate*s.limits.Timeout.Seconds():
-		p.since, p.drained = now(), 0
+		p.since, p.fullAt, p.drained = now(), 0, 0
 	}
 	p.wakePublishers()
 }

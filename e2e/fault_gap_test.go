@@ -77,6 +77,18 @@ func TestNodeThatStopsWithABacklogReportsAGap(t *testing.T) {
 	}
 }
 
+func TestGapIsAssumedAfterAPeerThatCouldNotDialCrashes(t *testing.T) {
+	t.Parallel()
+	c, proxies := startBehindProxies(t, launch.Options{Shards: 2, Args: impatient})
+	from, to := c.Nodes[0], c.Nodes[1]
+	subscriber, id := listenOn(to, "SUBSCRIBE", "news"), to.ID()
+	proxies[1].SetRate(proxy.Stalled)
+	from.Dial().Check("PUBLISH news lost", ":0")
+	harness.Eventually(t, "the link to time out", func() bool { return strings.Contains(nodeLine(from, id), " disconnected") })
+	from.Restart()
+	subscriber.ExpectClosed()
+}
+
 // startReplicaBehindProxy returns a primary, the proxy in front of it, and a subscriber to "news" on its replica.
 func startReplicaBehindProxy(t *testing.T, primaryArgs ...string) (*harness.Node, *proxy.Proxy, *harness.Conn) {
 	t.Helper()
@@ -109,5 +121,16 @@ func TestReplicaAssumesAGapAfterItsPrimaryStopsWithABacklog(t *testing.T) {
 	_ = primary.Stop()
 	between.Reset()
 	primary.Restart()
+	subscriber.ExpectClosed()
+}
+
+func TestReplicaAssumesAGapIfPublishersReachARestartedPrimaryFirst(t *testing.T) {
+	t.Parallel()
+	primary, between, subscriber := startReplicaBehindProxy(t, patient...)
+	_ = primary.Stop()
+	between.SetRate(proxy.Stalled)
+	primary.Restart()
+	primary.Dial().Check("PUBLISH news early", ":0")
+	between.SetRate(proxy.Unlimited)
 	subscriber.ExpectClosed()
 }

@@ -16,6 +16,8 @@ type beacon struct {
 	// Uptime is when it was queued, and Timeout is the sender's. A replica whose
 	// latest beacon is older than that when the sender ends assumes a gap.
 	Uptime, Timeout time.Duration
+	// Late says that the sender had messages before this link began.
+	Late bool
 }
 
 func (b beacon) encode() []byte {

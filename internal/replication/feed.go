@@ -26,6 +26,7 @@ type feed struct {
 	startedAt  time.Time
 	current    atomic.Pointer[[]*link] // replaced under mu, never changed
 	offset     atomic.Int64
+	used       atomic.Bool // it has had a message, with or without a link to take it
 	stopTicker context.CancelFunc
 	ticker     sync.WaitGroup
 
@@ -79,6 +80,14 @@ func sleep(ctx context.Context, duration time.Duration) bool {
 
 func (f *feed) links() []*link { return *f.current.Load() }
 
+// noteUse must precede the look at the links, so that a new one gets either the
+// message or a late beacon.
+func (f *feed) noteUse() {
+	if !f.used.Load() {
+		f.used.Store(true)
+	}
+}
+
 func (f *feed) send(messages []bus.Message) error {
 	f.gate.RLock()
 	defer f.gate.RUnlock()
@@ -114,13 +123,17 @@ func (f *feed) setPath(path []string) {
 	}
 }
 
+func (f *feed) beacon() beacon {
+	return beacon{Path: f.path, Offset: f.offset.Load(), Uptime: time.Since(f.startedAt), Timeout: f.options.timeout()}
+}
+
 func (f *feed) sendBeacon(l *link) {
-	offset := f.offset.Load()
-	l.sender.Mark(beacon{Path: f.path, Offset: offset, Uptime: time.Since(f.startedAt), Timeout: f.options.timeout()}.encode())
+	b := f.beacon()
+	l.sender.Mark(b.encode())
 	if l.arrived != nil && !l.arrived() {
 		return
 	}
-	l.confirmed, l.awaited, l.arrived = l.awaited, checkpoint{offset, time.Now()}, l.sender.Flushed()
+	l.confirmed, l.awaited, l.arrived = l.awaited, checkpoint{b.Offset, time.Now()}, l.sender.Flushed()
 }
 
 func (f *feed) serve(conn net.Conn, id string, port int) error {
@@ -146,7 +159,8 @@ func (f *feed) attach(id string, address config.HostPort) *link {
 	defer f.mu.Unlock()
 	links := slices.Clone(f.links())
 	i := slices.IndexFunc(links, func(l *link) bool { return l.id == id })
-	if i < 0 {
+	isNew := i < 0
+	if isNew {
 		if f.stopped.Load() {
 			return nil
 		}
@@ -162,6 +176,11 @@ func (f *feed) attach(id string, address config.HostPort) *link {
 	l.connections++
 	f.sendBeacon(l)
 	f.updateLinks(links)
+	if isNew && f.used.Load() {
+		late := f.beacon()
+		late.Late = true
+		l.sender.Mark(late.encode())
+	}
 	return l
 }
 

@@ -53,6 +53,8 @@ type upstream struct {
 	receiver *bus.Receiver
 	relays   bool // it is a replica itself
 	looped   bool
+	// seamless is set if subscribers have been kept from an earlier run.
+	seamless bool
 
 	// By the local clock: when it started, when it queued the latest beacon that
 	// has arrived, and when its port began to refuse connections.
@@ -139,7 +141,7 @@ func (f *follower) receive(ctx context.Context) error {
 	}
 	if u := &f.upstream; u.receiver == nil || u.runID != runID {
 		hole := u.leftAHole()
-		*u = upstream{runID: runID, receiver: bus.NewReceiver(f)}
+		*u = upstream{runID: runID, receiver: bus.NewReceiver(f), seamless: !hole && (u.seamless || !u.beaconAt.IsZero())}
 		if hole {
 			f.Gap(bus.TotalGap())
 		}
@@ -196,6 +198,9 @@ func (f *follower) Marker(payload []byte) {
 		f.setDown(errLoop)
 		return
 	}
+	if b.Late && f.upstream.seamless {
+		f.Gap(bus.TotalGap())
+	}
 	f.feed.offset.Store(b.Offset)
 	f.setUp()
 }
@@ -203,6 +208,7 @@ func (f *follower) Marker(payload []byte) {
 // Deliver passes messages to the local subscribers and down the chain.
 func (f *follower) Deliver(messages []bus.Message) {
 	if !f.upstream.looped {
+		f.feed.noteUse()
 		_ = f.feed.send(messages) // the feed stops only after the follower
 		f.options.Local.Deliver(messages)
 	}

@@ -97,6 +97,7 @@ func (n *Node) follow(primary config.HostPort) {
 // Forward queues a batch that was published here for the replicas. As in Redis,
 // what is published on a replica stays there.
 func (n *Node) Forward(messages []bus.Message) error {
+	n.feed.noteUse()
 	if !n.forwards() {
 		return nil
 	}
