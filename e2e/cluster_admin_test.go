@@ -102,6 +102,7 @@ func TestClusterBuiltAndRearrangedByHand(t *testing.T) {
 
 	// A node that is reset serves nothing, and can join again under its new id.
 	oldID := high.ID()
+	classic := listenOn(high, "SUBSCRIBE", "old-news")
 	high.Dial().Check("CLUSTER RESET", "+OK")
 	subscriber.Expect("[sunsubscribe " + chatB + " :0]")
 	high.Dial().Check("CLUSTER SLOTS", "[]")
@@ -112,6 +113,11 @@ func TestClusterBuiltAndRearrangedByHand(t *testing.T) {
 	subscriber.Check("SUBSCRIBE news", "[subscribe news :1]")
 	third.Dial().Check("PUBLISH news hi", ":0")
 	subscriber.Expect("[message news hi]")
+	classic.ExpectNothing()
+
+	// A node that is forgotten while it runs does not keep subscribers that it can no longer serve.
+	low.Dial().Check("CLUSTER FORGET "+high.ID(), "+OK")
+	classic.ExpectClosed()
 }
 
 func TestASlotThatComesStraightBackStillEndsItsSubscriptions(t *testing.T) {

@@ -23,7 +23,7 @@ func (m *Mesh) Forward(messages []bus.Message) error {
 	}
 	r := m.routes.Load()
 	if r.joining {
-		<-m.joined.done
+		m.AwaitJoined()
 		r = m.routes.Load()
 	}
 
@@ -96,6 +96,9 @@ func (m *Mesh) refusePublishes(ctx context.Context) {
 		time.Sleep(time.Millisecond) // polled, to keep a lock off the hot path
 	}
 }
+
+// AwaitJoined waits while the topology is Forming, until at most one node timeout after Start.
+func (m *Mesh) AwaitJoined() { <-m.joined.done }
 
 // limitJoinWait bounds how long the first publishers wait for a starting node to
 // hear from its peers, before which their messages could miss some of them.

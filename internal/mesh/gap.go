@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/slotcast/slotcast/bus"
 	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/slots"
@@ -50,17 +52,26 @@ func (m *Mesh) assumeGap(from *bus.Peer, silence time.Duration, r *routes) {
 	if silence <= m.timeout() || saidGoodbye || !leadsTo(r.peers, from) {
 		return
 	}
+	log := m.log.With().Str("peer", from.ID()).Stringer("silence", silence.Round(time.Millisecond)).Logger()
+	m.assumeTotalGap(leadsTo(r.shardMates(), from), log, "a peer that this node could not hear has left, restarted or been removed")
+}
+
+// closeOrphans acts on the news that the cluster has forgotten this node, whose
+// classic subscribers would never hear from it again. Shard subscribers lose their slots.
+func (m *Mesh) closeOrphans() { m.assumeTotalGap(false, m.log, "the cluster has forgotten this node") }
+
+// assumeTotalGap does not wait.
+func (m *Mesh) assumeTotalGap(inShard bool, log zerolog.Logger, cause string) {
 	var classic, shard slots.Set
 	classic.AddRange(slots.Range{Last: slots.Count - 1})
-	if leadsTo(r.shardMates(), from) {
+	if inShard {
 		shard = classic
 	}
 	m.counters.gapsAssumed.Add(1)
 	now := time.Now()
 	m.workers.Go(func() {
 		closed := m.disconnectMissed(&classic, &shard, now)
-		m.log.Warn().Str("peer", from.ID()).Stringer("silence", silence.Round(time.Millisecond)).Int("subscribers_closed", closed).
-			Msg("gap assumed: a peer that this node could not hear has left, restarted or been removed")
+		log.Warn().Int("subscribers_closed", closed).Msg("gap assumed: " + cause)
 	})
 }
 

@@ -70,6 +70,7 @@ type Mesh struct {
 	routes     atomic.Pointer[routes]
 	joined     latch
 	stopping   atomic.Bool
+	resetting  atomic.Int32 // calls of Reset in progress
 	forwarding atomic.Int64 // calls of Forward in progress
 	counters   counters
 
@@ -155,6 +156,8 @@ func (m *Mesh) Start(local Local) {
 	m.cluster.Start(transport{m})
 }
 
+const goodbyeWait = time.Second
+
 // Stop leaves the cluster in good order, for as long as ctx allows: it turns
 // unready, hands over the primary role, refuses publishes, drains the links and
 // says goodbye. Clients are to be closed afterwards.
@@ -164,7 +167,10 @@ func (m *Mesh) Stop(ctx context.Context) {
 	if err := m.bus.Drain(ctx); err != nil {
 		m.log.Warn().Int("bytes", m.bus.Stats().QueuedBytes).Msg("shutdown-timeout passed before peers acknowledged every message")
 	}
-	m.cluster.Goodbye(ctx)
+	// Worth a moment even when time is up: otherwise this node stays counted as a member.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), goodbyeWait)
+	defer cancel()
+	m.cluster.Goodbye(last)
 	if err := m.cluster.Close(); err != nil {
 		m.log.Error().Err(err).Msg("could not save the cluster state")
 	}
@@ -181,6 +187,13 @@ func (m *Mesh) Ready() bool { return m.Topology().Ready() }
 
 // Admin returns the membership, for an operator's commands.
 func (m *Mesh) Admin() *cluster.Cluster { return m.cluster }
+
+// Reset is cluster.Cluster.Reset. As in Redis, classic subscribers stay.
+func (m *Mesh) Reset() error {
+	m.resetting.Add(1)
+	defer m.resetting.Add(-1)
+	return m.cluster.Reset()
+}
 
 // MaxMessageSize is the largest channel plus payload that Forward may be given.
 func (m *Mesh) MaxMessageSize() int { return m.bus.MaxMessageSize() }

@@ -49,6 +49,9 @@ func (m *Mesh) apply(next *cluster.Topology) {
 	reborn := next.Self.ID != old.topology.Self.ID
 	if reborn {
 		m.bus.SetIdentity(identity(next))
+		if len(old.peers) > 0 && m.resetting.Load() == 0 {
+			m.closeOrphans()
+		}
 	}
 	for _, link := range m.bus.Peers() {
 		switch node := next.Node(cluster.ID(link.ID())); {

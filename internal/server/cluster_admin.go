@@ -139,7 +139,7 @@ func (c *client) resetCluster(args [][]byte) {
 	case len(args) > 3:
 		c.failClusterSyntax(args)
 	case len(args) == 2 || mode == "hard" || mode == "soft":
-		c.replyOutcome(c.membership().Reset())
+		c.replyOutcome(c.server.mesh.Reset())
 	default:
 		c.fail(syntaxError)
 	}

@@ -10,6 +10,17 @@ import (
 	"github.com/slotcast/slotcast/slots"
 )
 
+// routingTopology is the topology to check slots against. A node that has just
+// started first hears from its peers, since slots may have moved while it was away.
+func (c *client) routingTopology() *cluster.Topology {
+	if t := c.topology(); !t.Forming {
+		return t
+	}
+	c.settle() // an open run may hold the registry
+	c.server.mesh.AwaitJoined()
+	return c.topology()
+}
+
 // refuseSlot replies with MOVED or CLUSTERDOWN for a slot that this node does
 // not serve, unless ASKING lets the client in.
 func (c *client) refuseSlot(slot slots.Slot) bool {
