@@ -117,7 +117,8 @@ func TestRollingRestartMissesNoAcknowledgedMessage(t *testing.T) {
 func TestFailoversEndNoSubscription(t *testing.T) {
 	t.Parallel()
 	inBothRoutingModes(t, func(t *testing.T, args []string) {
-		c := harness.Start(t, launch.Options{Shards: 2, Replicas: 1, Args: args})
+		// Subscribes wait half a timeout for a dead node that routed by interest.
+		c := harness.Start(t, launch.Options{Shards: 2, Replicas: 1, Args: append(args, "--cluster-node-timeout", "4000")})
 		a := startAudit(t, c)
 		for _, how := range []string{"", "FORCE", "TAKEOVER"} {
 			a.await()
@@ -126,7 +127,6 @@ func TestFailoversEndNoSubscription(t *testing.T) {
 			awaitPrimary(t, c, replica, c.Nodes...)
 		}
 
-		// The node timeout is far off, so it is the closed port that starts these.
 		for range 2 {
 			primary, replica := c.Shard(chatA)[0], c.Shard(chatA)[1]
 			a.kill(primary)
