@@ -36,6 +36,7 @@ linters:
         leaves:
           files: ["${config-path}/resp/**", "${config-path}/slots/**", "${config-path}/bus/**", "!$test"]
           list-mode: lax
+          allow: [github.com/slotcast/slotcast/bus/]
           deny: [{pkg: github.com/slotcast/slotcast, desc: "resp, slots and bus import no other part of slotcast"}]
         pubsub:
           files: ["${config-path}/pubsub/**", "!$test"]

@@ -145,7 +145,9 @@ func (r *Receiver) dispatch(reader *frameReader) error {
 		switch f.kind {
 		case frameClassic, frameShard:
 			shard := f.kind == frameShard
-			b.messages = append(b.messages, Message{Channel: f.name, Payload: f.body, Shard: shard})
+			b.messages = b.messages[:len(b.messages)+1]
+			m := &b.messages[len(b.messages)-1]
+			m.Channel, m.Payload, m.Shard = f.name, f.body, shard
 			b.flow.count(shard, size)
 			if len(b.messages) == maxBatch {
 				r.deliver(b)

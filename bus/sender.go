@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/slotcast/slotcast/bus/linger"
 )
 
 // SenderConfig is what a Sender needs.
@@ -32,6 +34,7 @@ type Sender struct {
 	paced  bool
 	log    zerolog.Logger
 	work   signal
+	gate   linger.Gate
 	turn   turn
 
 	mu     sync.Mutex
@@ -60,7 +63,7 @@ type Sender struct {
 func NewSender(config SenderConfig) *Sender {
 	return &Sender{
 		stream: newID(), slot: config.Slot, paced: config.Paced, log: config.Log,
-		work: newSignal(), limits: config.Limits.withDefaults(),
+		work: newSignal(), gate: linger.Gate{Flood: linger.Pipelines}, limits: config.Limits.withDefaults(),
 	}
 }
 
@@ -88,6 +91,7 @@ func (s *Sender) SendSelected(frames *Frames, selected []bool) {
 
 func (s *Sender) send(frames *Frames, selected selection) {
 	var pause time.Duration
+	s.gate.Count(len(frames.messages), linger.Pipelined(len(frames.messages)))
 	s.mu.Lock()
 	gaveUp := s.awaitRoom()
 	switch {

@@ -115,32 +115,43 @@ func (s *Sender) readAcks(conn net.Conn) error {
 	}
 }
 
-// writeFrom writes whatever is queued, so writes grow with load, with no timer.
+// writeFrom writes whatever is queued, so writes grow with load.
 func (s *Sender) writeFrom(conn net.Conn, offset uint64, stop <-chan struct{}) error {
 	var lent loan
 	var unwritten net.Buffers
 	for {
+		start := offset
 		s.mu.Lock()
-		lent.settle()
 		if s.conn != conn {
 			s.mu.Unlock()
 			return net.ErrClosed
+		}
+		if offset < s.queue.head {
+			s.mu.Unlock()
+			return errBadAck
 		}
 		offset = s.queue.lend(&lent, offset, maxWriteSize)
 		s.written = max(s.written, offset)
 		s.mu.Unlock()
 
-		if unwritten = lent.buffers; len(unwritten) > 0 {
-			// After an error the loan is left to the garbage collector.
-			if _, err := unwritten.WriteTo(conn); err != nil {
-				return err
-			}
+		unwritten = lent.buffers
+		// After an error the loan is left to the garbage collector.
+		if _, err := unwritten.WriteTo(conn); err != nil {
+			return err
+		}
+		s.gate.Wrote()
+		s.mu.Lock()
+		lent.settle()
+		s.mu.Unlock()
+		if offset-start >= maxWriteSize {
 			continue
 		}
+
 		select {
 		case <-s.work:
 			// Publishers that are ready to run get into the same write.
 			runtime.Gosched()
+			s.gate.Wait()
 		case <-stop:
 			return nil
 		}

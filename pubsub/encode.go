@@ -13,7 +13,7 @@ const (
 	// A payload this large is stored once, however many runs it is part of.
 	minSharedPayload = 4 << 10
 	// The most that RESP adds to a payload besides the route's header.
-	maxFraming = len("*3\r\n$4294967295\r\n\r\n")
+	maxFraming = len("$4294967295\r\n\r\n")
 )
 
 // encoder is the scratch space in which a batch encodes its runs.
@@ -34,7 +34,7 @@ func (d delivery) route() int32                 { return int32(d) }
 
 // encodeRun encodes all that an audience receives, or nothing if that is too much.
 func (b *batch) encodeRun(audience int32, protocol resp.Protocol, maxBytes int) []block.Piece {
-	size, shared := b.listDeliveries(audience, maxBytes)
+	size, shared := b.listDeliveries(audience, protocol, maxBytes)
 	if size > maxBytes {
 		return []block.Piece{}
 	}
@@ -50,7 +50,7 @@ func (b *batch) encodeRun(audience int32, protocol resp.Protocol, maxBytes int) 
 	firstPiece := len(b.pieces)
 	for _, d := range b.deliveries {
 		payload := b.messages[d.message()].Payload
-		out = b.routes[d.route()].appendStart(out, protocol, len(payload))
+		out = resp.AppendBulkStart(append(out, b.routes[d.route()].headers[protocol]...), len(payload))
 		if len(payload) < minSharedPayload {
 			out = append(out, payload...)
 		} else {
@@ -65,12 +65,12 @@ func (b *batch) encodeRun(audience int32, protocol resp.Protocol, maxBytes int) 
 
 // listDeliveries fills deliveries for an audience. It returns the room that they
 // need apart from shared payloads, and whether there are any of those.
-func (b *batch) listDeliveries(audience int32, maxBytes int) (size int, shared bool) {
+func (b *batch) listDeliveries(audience int32, protocol resp.Protocol, maxBytes int) (size int, shared bool) {
 	deliveries := b.deliveries[:0]
 	for a := audience; a != 0 && size <= maxBytes; a = b.audiences[a].parent {
 		index := b.audiences[a].route
 		rt := &b.routes[index]
-		overhead := len(b.header(rt)) + maxFraming
+		overhead := len(b.header(rt, protocol)) + maxFraming
 		for i := b.groups[rt.group].first; i != none; i = b.links[i].nextInGroup {
 			deliveries = append(deliveries, newDelivery(i, index))
 			size += overhead
@@ -88,27 +88,20 @@ func (b *batch) listDeliveries(audience int32, maxBytes int) (size int, shared b
 	return size, shared
 }
 
-// header returns the elements that precede the payload in a route's pushes.
-func (b *batch) header(rt *route) []byte {
-	if rt.header == nil {
-		channel := b.groups[rt.group].channel
-		out := b.reserve(len(rt.topic.name) + len(channel) + 3*maxFraming)
-		out = resp.AppendBulk(out, replyWords[rt.topic.kind].message)
-		if rt.topic.kind == Pattern {
-			out = resp.AppendBulk(out, rt.topic.name)
-		}
-		rt.header = resp.AppendBulk(out, channel)
+// header returns what precedes the payload in a route's pushes.
+func (b *batch) header(rt *route, protocol resp.Protocol) []byte {
+	if rt.headers[protocol] != nil {
+		return rt.headers[protocol]
 	}
-	return rt.header
-}
-
-// appendStart appends a push up to the first byte of its payload.
-func (rt *route) appendStart(dst []byte, protocol resp.Protocol, payloadLen int) []byte {
-	elements := 3
+	channel, word := b.groups[rt.group].channel, replyWords[rt.topic.kind].message
+	out := b.reserve(len(word) + len(rt.topic.name) + len(channel) + 3*maxFraming)
 	if rt.glob != nil {
-		elements++
+		out = resp.AppendBulk(resp.AppendBulk(protocol.AppendPush(out, 4), word), rt.topic.name)
+	} else {
+		out = resp.AppendBulk(protocol.AppendPush(out, 3), word)
 	}
-	return resp.AppendBulkStart(append(protocol.AppendPush(dst, elements), rt.header...), payloadLen)
+	rt.headers[protocol] = resp.AppendBulk(out, channel)
+	return rt.headers[protocol]
 }
 
 // Echoes reports whether the publisher itself receives message i.
@@ -120,8 +113,7 @@ func (b *batch) AppendEcho(dst []byte, protocol resp.Protocol, i, maxBytes int) 
 	group, payload := b.links[i].group, b.messages[i].Payload
 	for r := int(b.groups[group].firstRoute); r < len(b.routes) && b.routes[r].group == group; r++ {
 		if rt := &b.routes[r]; rt.echoed && len(dst) <= maxBytes {
-			b.header(rt)
-			dst = resp.AppendBulkEnd(append(rt.appendStart(dst, protocol, len(payload)), payload...))
+			dst = resp.AppendBulk(append(dst, b.header(rt, protocol)...), payload)
 		}
 	}
 	return dst

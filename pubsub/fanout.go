@@ -53,11 +53,11 @@ type group struct {
 
 // route is one way that a group reaches subscribers: by its channel, or by a pattern.
 type route struct {
-	group  int32
-	topic  *topic
-	glob   *Glob // nil for a channel
-	echoed bool
-	header []byte // encoded on first use
+	group   int32
+	topic   *topic
+	glob    *Glob // nil for a channel
+	echoed  bool
+	headers [2][]byte // by protocol, encoded on first use
 }
 
 // audience is a set of routes: those of its parent, and one more.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,6 +97,7 @@ func measureStartup(_ context.Context, t trial) (sample, error) {
 
 // measureIdleCPU returns the nanoseconds of CPU used in each second.
 func measureIdleCPU(ctx context.Context, t trial) (sample, error) {
+	_ = pause(ctx, 2*time.Second) // for the work that setting up left behind
 	before, beforeErr := t.cpu()
 	_ = pause(ctx, t.duration)
 	after, afterErr := t.cpu()
@@ -115,7 +117,7 @@ func withSubscribers(connections, channels int) func(context.Context, *deploymen
 
 // adminCommands times commands that operators and clients send to a large node.
 func adminCommands() scenario {
-	const repeats = 5
+	const repeats = 21
 	commands := [][]any{{"PUBSUB", "CHANNELS"}, {"CLIENT", "LIST"}, {"INFO"}, {"CLUSTER", "SLOTS"}}
 	s := scenario{
 		name: "admin", about: "time per command on a cluster node with 100,000 channels and 5,000 clients",
@@ -129,11 +131,14 @@ func adminCommands() scenario {
 		err := withClient(t.first(), func(client *redis.Client) error {
 			err := client.Ping(ctx).Err()
 			for _, command := range commands {
-				began := time.Now()
-				for range repeats {
+				took := make([]time.Duration, repeats)
+				for i := range took {
+					began := time.Now()
 					err = errors.Join(err, client.Do(ctx, command...).Err())
+					took[i] = time.Since(began)
 				}
-				times = append(times, float64(time.Since(began))/repeats)
+				slices.Sort(took)
+				times = append(times, float64(took[repeats/2]))
 			}
 			return err
 		})

@@ -85,7 +85,9 @@ func (c *client) snapshot() profile {
 // Closed forgets the client, and accounts for why it went.
 func (c *client) Closed(cause error) {
 	s := c.server
+	s.departures.Lock()
 	c.unsubscribeSilently()
+	s.departures.Unlock()
 	c.endTransaction()
 	c.update(func(p *profile) { p.queuedBytes = 0 })
 	s.mu.Lock()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/slotcast/slotcast/internal/keyless"
 	"github.com/slotcast/slotcast/resp"
@@ -57,6 +56,7 @@ func (c *client) endTurn(consumed int) error {
 	c.send()
 	c.conn.Pace()
 	c.feeder.Pace()
+	c.lastClient, c.endedAt = c.id, c.server.uptime()
 	leaving := c.leaving
 	c.server.returnTurn(c.turn)
 	c.turn = nil
@@ -131,10 +131,10 @@ func (c *client) call(cmd *command, args [][]byte) {
 	if c.run != cmd.run {
 		c.settle()
 	}
-	start := time.Now()
+	start := c.server.uptime()
 	c.failure = ""
 	cmd.handler(c, args)
-	c.counts.commands[cmd.index].record(1, time.Since(start), c.failure != "")
+	c.counts.commands[cmd.index].record(1, c.server.uptime()-start, c.failure != "")
 	c.failure = ""
 }
 
@@ -183,12 +183,13 @@ const crossSlot = "CROSSSLOT Keys in request don't hash to the same slot"
 
 // servesSlotOf replies with a redirect or an error unless this node serves the names.
 func (c *client) servesSlotOf(cmd *command, names [][]byte) bool {
-	topology := c.server.mesh.Topology()
+	topology := c.routingTopology()
 	slot := slots.Of(names[0])
 	served := topology.Serves(slot)
+	mayCross := served && cmd.run == subscribeRun && c.settings.ClusterAllowCrossSlotSubscribe
 	for _, name := range names[1:] {
 		other := slots.Of(name)
-		if other != slot && !(served && topology.Serves(other) && cmd.run == subscribeRun && c.settings.ClusterAllowCrossSlotSubscribe) {
+		if other != slot && (!mayCross || !topology.Serves(other)) {
 			c.fail(crossSlot)
 			return false
 		}

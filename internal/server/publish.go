@@ -33,7 +33,9 @@ func (c *client) stage(args [][]byte, shard bool) {
 		return
 	}
 	c.joinRun(publishRun)
-	c.staged = append(c.staged, pubsub.Message{Channel: args[1], Payload: args[2], Shard: shard})
+	c.staged = append(c.staged, pubsub.Message{})
+	m := &c.staged[len(c.staged)-1] // filled in place: copying a fresh struct stalls the processor
+	m.Channel, m.Payload, m.Shard = args[1], args[2], shard
 	if len(c.staged) == maxStaged {
 		c.settle()
 	}
@@ -52,8 +54,9 @@ func (s *Server) maxMessageSize() int {
 // publishStaged sends the run to other nodes and to local subscribers. Only then
 // does it reply, so that an acknowledged message is already in every queue.
 func (c *client) publishStaged() {
-	s, messages, start := c.server, c.staged, time.Now()
+	s, messages, start := c.server, c.staged, c.server.uptime()
 	c.staged = c.staged[:0]
+	c.busy = c.busy || c.lastClient != c.id && start-c.endedAt < busyGap
 	if err := s.forward(messages); err != nil {
 		for range messages {
 			c.fail("TRYAGAIN The message was not published: " + strings.TrimPrefix(err.Error(), "ERR "))
@@ -66,7 +69,7 @@ func (c *client) publishStaged() {
 	c.replyToPublishes(fanout, len(messages))
 	fanout.Done()
 	c.feeder.Dispatch()
-	c.countPublished(messages, time.Since(start))
+	c.countPublished(messages, s.uptime()-start)
 	c.feeder.Pace()
 }
 
@@ -117,6 +120,8 @@ func (c *client) countPublished(messages []pubsub.Message, took time.Duration) {
 func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn], messages []pubsub.Message) (unheard ByKind) {
 	var bytes int
 	var delivered ByKind
+	t.feeder.Begin(len(messages), t.busy)
+	t.busy = true // for any further batch of this turn
 	for conn, run := range fanout.Deliveries(t.maxRun) {
 		if len(run) == 0 {
 			t.feeder.Evict(conn)

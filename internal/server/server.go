@@ -62,6 +62,10 @@ type Server struct {
 	stop     chan struct{}
 	services sync.WaitGroup
 
+	// departures lets leaving clients at the registry one by one, so that a crowd
+	// of them does not queue ahead of everyone else.
+	departures sync.Mutex
+
 	mu           sync.Mutex
 	clients      map[int64]*client
 	lastClientID int64

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"time"
+
 	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/internal/wire"
 	"github.com/slotcast/slotcast/pubsub"
@@ -14,6 +16,12 @@ type turn struct {
 	counts   *statsStripe
 	args     [][]byte
 	feeder   wire.Feeder
+
+	// Turns are pooled per core, so one that goes from client to client without a
+	// pause has work queueing for it.
+	busy       bool
+	lastClient int64
+	endedAt    time.Duration
 
 	command *command // the latest one
 	spelled []byte   // its name, as the client spelled it
@@ -31,6 +39,8 @@ type turn struct {
 	executing bool   // EXEC is running, so out must stay in one piece
 	echoes    []byte // the client's own messages, which follow EXEC's reply
 }
+
+const busyGap = 10 * time.Microsecond
 
 type runKind uint8
 
@@ -54,7 +64,7 @@ func (s *Server) returnTurn(t *turn) {
 	if cap(t.out)+cap(t.echoes) > maxKeptBytes || cap(t.args) > maxKeptArgs {
 		return
 	}
-	t.command, t.spelled, t.leaving, t.silent = nil, nil, nil, false
+	t.command, t.spelled, t.leaving, t.silent, t.busy = nil, nil, nil, false, false
 	t.out, t.echoes = t.out[:0], t.echoes[:0]
 	s.turns.Put(t)
 }

@@ -40,6 +40,7 @@ type Conn struct {
 	pending   int    // bytes in queue and in the writer's hands
 	writing   bool   // the writer token
 	scheduled bool   // in a Feeder's or a flusher's list
+	bulk      bool   // the latest output came from a deep pipeline
 	aborted   bool
 	stall     *stall // while the socket is full, or much is pending
 	cause     error
@@ -48,7 +49,7 @@ type Conn struct {
 	closing    atomic.Bool
 	inputSize  atomic.Int64
 	nextDue    *Conn // in the flusher's list
-	flusher    *flusher
+	serial     uint32
 
 	hub     *Hub
 	handler Handler
@@ -63,7 +64,7 @@ func (h *Hub) Open(socket *net.TCPConn, config *tls.Config) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{hub: h, socket: socket, raw: raw, flusher: &h.flushers[h.opened.Add(1)%uint32(len(h.flushers))]}
+	c := &Conn{hub: h, socket: socket, raw: raw, serial: h.opened.Add(1)}
 	if config != nil {
 		c.secure = newSecureLayer(socket, config)
 	}

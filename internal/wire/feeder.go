@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/slotcast/slotcast/pubsub/block"
+import (
+	"github.com/slotcast/slotcast/bus/linger"
+	"github.com/slotcast/slotcast/pubsub/block"
+)
 
 // Feeder is how one goroutine hands messages to other connections. Feed may run
 // under a lock; Dispatch and then Pace must follow, outside it. The zero value is ready.
@@ -9,7 +12,13 @@ type Feeder struct {
 	heavy []*Conn
 	fed   int
 	hub   *Hub
+	batch int
+	busy  bool
 }
+
+// Begin says how many published messages the following calls of Feed come from,
+// and whether more work is known to be waiting, which their writes could share.
+func (f *Feeder) Begin(messages int, busy bool) { f.batch, f.busy = messages, busy }
 
 // Feed adds pieces to a connection's output, and returns their size.
 // A closing connection takes no more, so that its client never sees a message
@@ -21,6 +30,7 @@ func (f *Feeder) Feed(c *Conn, pieces []block.Piece) int {
 		return 0
 	}
 	size := c.enqueue(pieces)
+	c.bulk = linger.Pipelined(f.batch)
 	due := !c.scheduled && !c.writing
 	c.scheduled = c.scheduled || due
 	heavy := c.pending > c.limit().watchFrom() || c.aborted
@@ -45,13 +55,29 @@ func (f *Feeder) Evict(c *Conn) {
 	f.heavy = append(f.heavy, c)
 }
 
+// Waking a flusher takes about as long as this many writes.
+const maxInlineWrites = 4
+
 // Dispatch gets the output on its way. It does not wait.
 func (f *Feeder) Dispatch() {
-	if len(f.due) == 1 && f.due[0].flusher.busySince.Load() == 0 {
-		f.due[0].flush(true) // waking the flusher would take longer than the write
-	} else {
-		for _, c := range f.due {
-			c.flusher.add(c)
+	if f.hub == nil {
+		return
+	}
+	bulk := linger.Pipelined(f.batch)
+	for i := range f.hub.bulkFlushers {
+		f.hub.bulkFlushers[i].gate.Count(f.batch, bulk)
+	}
+	if f.busy && f.batch == 1 {
+		for i := range f.hub.promptFlushers {
+			f.hub.promptFlushers[i].gate.Count(1, true)
+		}
+	}
+	inline := !bulk && !f.busy && len(f.due) <= maxInlineWrites
+	for _, c := range f.due {
+		if flusher := f.hub.flusher(c, bulk); inline && flusher.busySince.Load() == 0 {
+			c.flush(true)
+		} else {
+			flusher.add(c)
 		}
 	}
 	clear(f.due)
@@ -75,7 +101,9 @@ func (f *Feeder) Pace() {
 	}
 	f.fed = 0
 	f.hub.CheckTotal()
-	for i := range f.hub.flushers {
-		f.hub.flushers[i].awaitRound()
+	for _, flushers := range [...][]flusher{f.hub.promptFlushers, f.hub.bulkFlushers} {
+		for i := range flushers {
+			flushers[i].awaitRound()
+		}
 	}
 }

@@ -1,19 +1,23 @@
 package wire
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/cpu"
+
+	"github.com/slotcast/slotcast/bus/linger"
 )
 
 // flusher writes to its share of the connections, in the order that they became
 // due. The longer a round takes, the more each has queued by its turn, so
-// batches grow with load and need no timer.
+// batches grow with load.
 type flusher struct {
 	due       atomic.Pointer[Conn] // newest first, linked by nextDue
 	busySince atomic.Int64         // the instant at which this round began, or 0
 	wake      chan struct{}
+	gate      linger.Gate
 	_         cpu.CacheLinePad
 }
 
@@ -39,6 +43,8 @@ func (f *flusher) run(stop <-chan struct{}) {
 			return
 		case <-f.wake:
 		}
+		f.gate.Wait()
+		runtime.Gosched() // publishers that are ready to run get into the same writes
 		f.busySince.Store(int64(now()))
 		for c := f.takeOldestFirst(); c != nil; {
 			next := c.nextDue
@@ -47,6 +53,7 @@ func (f *flusher) run(stop <-chan struct{}) {
 			c = next
 		}
 		f.busySince.Store(0)
+		f.gate.Wrote()
 	}
 }
 

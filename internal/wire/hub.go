@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/slotcast/slotcast/bus/linger"
 	"github.com/slotcast/slotcast/pubsub/block"
 )
 
@@ -42,13 +43,14 @@ func (l *Limits) of(subscriber bool) *OutputLimit {
 
 // Hub is what the connections of a server share.
 type Hub struct {
-	limits   atomic.Pointer[Limits]
-	flushers []flusher
-	opened   atomic.Uint32
-	hurry    atomic.Bool
-	lot      *parkingLot
-	pressure chan struct{}
-	stop     chan struct{}
+	limits atomic.Pointer[Limits]
+	// Output from deep pipelines goes to flushers of its own, which linger longer.
+	promptFlushers, bulkFlushers []flusher
+	opened                       atomic.Uint32
+	hurry                        atomic.Bool
+	lot                          *parkingLot
+	pressure                     chan struct{}
+	stop                         chan struct{}
 	// Each goroutine of a connection, and each parked connection, counts in conns.
 	conns, services sync.WaitGroup
 }
@@ -60,19 +62,35 @@ func NewHub(limits Limits) (*Hub, error) {
 		return nil, err
 	}
 	h := &Hub{
-		flushers: make([]flusher, runtime.GOMAXPROCS(0)),
 		lot:      lot,
 		pressure: make(chan struct{}, 1),
 		stop:     make(chan struct{}),
 	}
 	h.SetLimits(limits)
 	h.services.Go(lot.watch)
-	for i := range h.flushers {
-		f := &h.flushers[i]
-		f.wake = make(chan struct{}, 1)
+	// Bulk rounds are long, and must leave cores on which publishers fill the next.
+	cores := runtime.GOMAXPROCS(0)
+	h.promptFlushers, h.bulkFlushers = h.startFlushers(cores, linger.Crowds), h.startFlushers((cores+1)/2, linger.Pipelines)
+	return h, nil
+}
+
+func (h *Hub) startFlushers(n int, flood linger.Flood) []flusher {
+	flushers := make([]flusher, n)
+	for i := range flushers {
+		f := &flushers[i]
+		f.wake, f.gate.Flood = make(chan struct{}, 1), flood
 		h.services.Go(func() { f.run(h.stop) })
 	}
-	return h, nil
+	return flushers
+}
+
+// flusher returns the one that serves a connection's output of either sort.
+func (h *Hub) flusher(c *Conn, bulk bool) *flusher {
+	flushers := h.promptFlushers
+	if bulk {
+		flushers = h.bulkFlushers
+	}
+	return &flushers[c.serial%uint32(len(flushers))]
 }
 
 // SetLimits applies new limits to all connections.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"os"
+	"runtime"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -69,6 +70,7 @@ func (l *parkingLot) watch() {
 				_ = unix.EpollCtl(l.fd, unix.EPOLL_CTL_DEL, int(event.Fd), nil)
 				go l.take(event.Fd).serve()
 			}
+			runtime.Gosched() // or a crowd that wakes at once fills the run queue ahead of active clients
 		}
 	})
 }

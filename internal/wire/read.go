@@ -14,7 +14,7 @@ const (
 	// ReadSize is the buffer that a connection holds while it reads ordinary commands.
 	ReadSize = 64 << 10
 	// A connection that sends nothing for one or two of these gives up its goroutine.
-	linger = 200 * time.Millisecond
+	parkAfter = 200 * time.Millisecond
 )
 
 // reader is the state of a connection's reading goroutine.
@@ -42,7 +42,7 @@ func (r *reader) readPlain() (parked bool) {
 	for r.err == nil {
 		if canPark {
 			r.active = false
-			_ = c.socket.SetReadDeadline(time.Now().Add(linger))
+			_ = c.socket.SetReadDeadline(time.Now().Add(parkAfter))
 		}
 		switch err := c.raw.Read(r.readFrom); {
 		case errors.Is(err, os.ErrDeadlineExceeded):

@@ -118,7 +118,7 @@ func (r *reader) readSecure() {
 	r.err = s.handshake()
 	for r.err == nil {
 		r.active = false
-		_ = s.SetReadDeadline(time.Now().Add(linger))
+		_ = s.SetReadDeadline(time.Now().Add(parkAfter))
 		for r.err == nil {
 			n, err := s.session.Read(r.room())
 			if n > 0 {

@@ -154,7 +154,7 @@ func (w *writer) finish() {
 	if c.stall != nil {
 		c.relax()
 	}
-	schedule := c.queue != nil && !c.scheduled
+	schedule, bulk := c.queue != nil && !c.scheduled, c.bulk
 	c.scheduled = c.scheduled || schedule
 	c.mu.Unlock()
 
@@ -164,6 +164,6 @@ func (w *writer) finish() {
 	case err != nil:
 		c.shutDown()
 	case schedule:
-		c.flusher.add(c)
+		c.hub.flusher(c, bulk).add(c)
 	}
 }

@@ -1,0 +1,56 @@
+package linger
+
+import (
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// waited runs a writer for a simulated second beside a publisher, and returns
+// the share of that time that it waited. The publisher may have at most window
+// batches that are not yet written.
+func waited(t *testing.T, every time.Duration, window int64, batch func(i int) int) (share float64) {
+	synctest.Test(t, func(*testing.T) {
+		gate, work := Gate{Flood: Pipelines}, make(chan struct{}, 1)
+		var unwritten atomic.Int64
+		go func() {
+			defer close(work)
+			for i := range int(time.Second / every) {
+				if time.Sleep(every); unwritten.Load() >= window {
+					continue
+				}
+				unwritten.Add(1)
+				gate.Count(batch(i), Pipelined(batch(i)))
+				select {
+				case work <- struct{}{}:
+				default:
+				}
+			}
+		}()
+		for range work {
+			start := time.Now()
+			gate.Wait()
+			share += time.Since(start).Seconds()
+			unwritten.Store(0)
+			gate.Wrote()
+		}
+	})
+	return share
+}
+
+func TestOnlyASustainedFloodWaits(t *testing.T) {
+	const often, unlimited = 70 * time.Microsecond, 1 << 30
+	deep := func(int) int { return 256 }
+	for name, c := range map[string]struct{ got, least, most float64 }{
+		"deep pipelines":                {waited(t, often, unlimited, deep), 0.9, 1.01},
+		"single messages":               {waited(t, often, unlimited, func(int) int { return 1 }), 0, 0},
+		"a burst now and then":          {waited(t, 20*time.Millisecond, unlimited, deep), 0, 0},
+		"a stream with some deep ones":  {waited(t, often, unlimited, func(i int) int { return []int{5, 5, 5, 40}[i%4] }), 0, 0},
+		"publishers that await arrival": {waited(t, often, 4, deep), 0, 0.06},
+	} {
+		if c.got < c.least || c.got > c.most {
+			t.Errorf("%s: waited %.3f of the time, want %v to %v", name, c.got, c.least, c.most)
+		}
+	}
+}
