@@ -43,6 +43,12 @@ func (m *machine) tick(observe func(ID) observation) {
 		}
 		p.trusted = p.trusted || p.heardWithin(m.now, timeout)
 	}
+	// A partition heals link by link, and the primary's need not be the first.
+	if m.inMinority(func(p *peer) bool { return !p.silent || p.refused() }) {
+		for _, p := range m.peers {
+			p.excusedAt = m.now
+		}
+	}
 }
 
 // restartClocks gives each peer that is still thought to be online a full timeout from now.
@@ -123,7 +129,8 @@ func (m *machine) vacates(primary *peer) bool {
 		// A goodbye from the state file may be out of date: give it time to start too.
 		return primary.trusted || primary.silent
 	}
-	return primary.health == Failed && !m.lacksQuorum()
+	excused := !primary.refused() && m.now.Sub(primary.excusedAt) < m.settings.NodeTimeout
+	return primary.health == Failed && !excused && !m.lacksQuorum()
 }
 
 func (m *machine) takeOver() {

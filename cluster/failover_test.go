@@ -182,3 +182,31 @@ func TestLoweringTheTimeoutCondemnsNobody(t *testing.T) {
 	h[3].configure(settings)
 	w.throughout(simTimeout/5, agree(h...))
 }
+
+func TestPartitionThatHealsLinkByLinkCausesNoFurtherFailover(t *testing.T) {
+	for name, cutOff := range map[string][]int{"primary": {0}, "replica": {3}, "equal halves": {0, 1, 2}} {
+		t.Run(name, func(t *testing.T) {
+			w, h := sixNodes(t)
+			var side []*host
+			for _, i := range cutOff {
+				side = append(side, h[i])
+			}
+			w.isolate(side...)
+			w.run(4 * simTimeout)
+			before := h[0].failovers + h[3].failovers
+			w.heal()
+			w.partition(h[:1], h[3:4])
+			w.noProbes = true
+			for range 10 { // one of them has heard of the takeover
+				w.repair(h[0])
+			}
+			w.run(simTimeout / 2)
+			w.heal()
+			w.noProbes = false
+			w.within(simTimeout, agree(h...))
+			if more := h[0].failovers + h[3].failovers - before; more > 0 {
+				t.Errorf("healing caused %d failovers", more)
+			}
+		})
+	}
+}

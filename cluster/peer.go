@@ -20,6 +20,8 @@ type peer struct {
 	// since is when its silence starts to count, if it has not been heard later.
 	since  time.Time
 	silent bool // for the node timeout, as of the last tick
+	// excusedAt is when its silence last had another explanation than its death.
+	excusedAt time.Time
 	// trusted is set once it has been heard, so that a refusal means that it
 	// died, not that it has yet to start or that a firewall is in the way.
 	trusted bool
@@ -74,9 +76,10 @@ func (m *machine) trackPeers() {
 			p = &peer{since: m.now, owedSince: m.now}
 		case r.Boot != p.Boot:
 			p = &peer{observation: p.observation, trusted: p.trusted, oldRefusal: p.refused(), since: m.now, owedSince: m.now}
-		case r.Term > p.Term && p.refused():
-			// It took over while refusing us, so it lives. Taking over in turn would start a duel.
-			p.trusted = false
+		case r.Term > p.Term:
+			// It took over, so it lives, even if it is silent or refuses us. Taking over in turn would start a duel.
+			p.trusted = p.trusted && !p.refused()
+			p.excusedAt = m.now
 		}
 		p.record = *r
 		p.health = p.judge()

@@ -25,6 +25,7 @@ type world struct {
 
 	loss     float64 // the share of messages that are dropped
 	maxDelay time.Duration
+	noProbes bool // gossip has yet to find the dead alive again
 	transit  []parcel
 	sent     int // messages and requests, gossip apart
 }
@@ -226,7 +227,7 @@ func (w *world) observe(h *host, id ID) observation {
 	case h.reaches(other) && other.peer(h.self.ID) != nil && !w.lost():
 		c.Heard = w.now
 	}
-	if there && slices.ContainsFunc(w.hosts, func(via *host) bool { return h.reaches(via) && via.reaches(other) }) {
+	if there && !w.noProbes && slices.ContainsFunc(w.hosts, func(via *host) bool { return h.reaches(via) && via.reaches(other) }) {
 		c.gossiped = w.now
 	}
 	return observation{c.Contact, w.now.Sub(c.gossiped) < simTimeout*3/4}
