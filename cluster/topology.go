@@ -121,6 +121,27 @@ type Topology struct {
 	Failovers    uint64 // how often this process has taken over as primary
 
 	clusters []ID
+	claims   slotTable
+}
+
+// LostSince returns the slots that this node's shard owned in an earlier view,
+// and has not owned all the while. A node that was out of reach may never have
+// seen one go that has since come back, but its epoch tells.
+func (t *Topology) LostSince(old *Topology) *slots.Set {
+	const awayAndBack = 2 // each move adds one to the epoch
+	lost := old.Owned.Without(t.Owned)
+	for _, r := range old.Self.Shard.Ranges {
+		for first := r.First; first <= r.Last; {
+			before, beforeLast := old.claims.at(first)
+			after, afterLast := t.claims.at(first)
+			last := min(r.Last, beforeLast, afterLast)
+			if after.Epoch >= before.Epoch+awayAndBack {
+				lost.AddRange(slots.Range{First: first, Last: last})
+			}
+			first = last + 1
+		}
+	}
+	return lost
 }
 
 // Serves reports whether this node serves the slot now.

@@ -42,6 +42,7 @@ func (m *machine) buildTopology() *Topology {
 		Stopping:  m.self.Status != active,
 		Failovers: m.failovers,
 		clusters:  m.state.Clusters,
+		claims:    m.state.Slots,
 	}
 	shards := make(map[ID]*Shard)
 	var found []*Shard

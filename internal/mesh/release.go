@@ -50,7 +50,7 @@ func (m *Mesh) switchRoutes(old, next *routes) {
 	r := m.release
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.add(old.topology.Owned.Without(next.topology.Owned), old.shardMates())
+	r.add(next.topology.LostSince(old.topology), old.shardMates())
 	for _, pending := range []*release{r.waiting, r.current} {
 		if pending != nil {
 			pending.revise(next)

@@ -38,14 +38,48 @@ func (loneHost) Discovered(Member)       {}
 func (loneHost) State() []byte           { return nil }
 func (loneHost) Merge([]byte)            {}
 
-func TestReplayWithAnotherCipherVersionIsIgnored(t *testing.T) {
-	loopback := netip.MustParseAddrPort("127.0.0.1:0")
+var loopback = netip.MustParseAddrPort("127.0.0.1:0")
+
+// startAlone runs gossip with a key and no peers, until the test ends.
+func startAlone(t *testing.T) (*Gossip, loneHost, *net.UDPAddr) {
 	host := loneHost{make(chan net.Conn, 1)}
 	g, err := Listen([]netip.AddrPort{loopback}, bytes.Repeat([]byte{7}, 32), host, zerolog.Nop())
 	check(t, err)
-	defer g.Close()
+	t.Cleanup(func() { g.Close() })
 	address := g.sockets[0].LocalAddr().(*net.UDPAddr)
-	defer g.start(t.Context(), Identity{"node", "cluster", address.AddrPort(), time.Hour})()
+	t.Cleanup(g.start(t.Context(), Identity{"node", "cluster", address.AddrPort(), time.Hour}))
+	return g, host, address
+}
+
+func TestIncomingStreamsAreLimited(t *testing.T) {
+	g, _, _ := startAlone(t)
+	admitted := func() (net.Conn, bool) {
+		near, far := net.Pipe()
+		g.Accept(far)
+		_, err := near.Write([]byte{244}) // starts a label, so the node waits for more
+		return near, err == nil
+	}
+	var last net.Conn
+	for i := range maxIncomingStreams + 1 {
+		conn, ok := admitted()
+		if ok != (i < maxIncomingStreams) {
+			t.Fatalf("stream %d: admitted is %v", i+1, ok)
+		} else if ok {
+			last = conn
+		}
+	}
+	last.Close()
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(time.Millisecond) {
+		if _, ok := admitted(); ok {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatal("a closed stream still counts")
+		}
+	}
+}
+
+func TestReplayWithAnotherCipherVersionIsIgnored(t *testing.T) {
+	g, host, address := startAlone(t)
 	list := g.current.Load().list
 
 	tap, err := listenUDP(loopback)

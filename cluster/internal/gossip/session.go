@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -23,7 +24,8 @@ type session struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	packets  chan *memberlist.Packet
-	streams  chan net.Conn
+	streams  chan net.Conn // has room for all that may be open
+	incoming atomic.Int32
 
 	mu    sync.Mutex
 	alive map[string]int // live sessions by node
@@ -35,7 +37,7 @@ func newSession(ctx context.Context, g *Gossip, identity Identity) (*session, er
 		Gossip:   g,
 		identity: identity,
 		packets:  make(chan *memberlist.Packet, packetBacklog),
-		streams:  make(chan net.Conn, streamBacklog),
+		streams:  make(chan net.Conn, maxIncomingStreams),
 		alive:    make(map[string]int),
 	}
 	s.ctx, s.cancel = context.WithCancel(ctx)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/memberlist"
@@ -16,7 +17,8 @@ const (
 	maxPacketSize = 2048 // memberlist sends at most 1400 bytes
 	// What arrives beyond these is dropped.
 	packetBacklog = 256
-	streamBacklog = 64
+	// memberlist buffers a whole message before it authenticates it.
+	maxIncomingStreams = 32
 )
 
 func listenUDP(addr netip.AddrPort) (*net.UDPConn, error) {
@@ -61,11 +63,12 @@ func (g *Gossip) socketToward(ip netip.Addr) (*net.UDPConn, error) {
 // A stream is closed at the end of its session, which frees memberlist's goroutine.
 type stream struct {
 	net.Conn
-	release func() bool
+	release func()
 }
 
-func (s *session) adopt(conn net.Conn) net.Conn {
-	return stream{conn, context.AfterFunc(s.ctx, func() { conn.Close() })}
+func (s *session) adopt(conn net.Conn, closed func()) net.Conn {
+	stop := context.AfterFunc(s.ctx, func() { conn.Close() })
+	return stream{conn, sync.OnceFunc(func() { stop(); closed() })}
 }
 
 func (s stream) Close() error {
@@ -74,12 +77,12 @@ func (s stream) Close() error {
 }
 
 func (s *session) accept(conn net.Conn) {
-	conn = s.adopt(s.guardStream(conn, labelSize))
-	select {
-	case s.streams <- conn:
-	default:
+	if s.incoming.Add(1) > maxIncomingStreams {
+		s.incoming.Add(-1)
 		conn.Close()
+		return
 	}
+	s.streams <- s.adopt(s.guardStream(conn, labelSize), func() { s.incoming.Add(-1) })
 }
 
 // The rest is memberlist.Transport.
@@ -112,7 +115,7 @@ func (s *session) DialTimeout(address string, timeout time.Duration) (net.Conn, 
 	if err != nil {
 		return nil, err
 	}
-	return s.adopt(s.guardStream(conn, 0)), nil
+	return s.adopt(s.guardStream(conn, 0), func() {}), nil
 }
 
 func (s *session) PacketCh() <-chan *memberlist.Packet { return s.packets }
