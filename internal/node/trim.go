@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -33,8 +32,8 @@ func trimMemory(ctx context.Context, traffic func() int64) {
 		quiet := moved-lastTraffic < quietTraffic && held-lastHeld < minTrim
 		lastTraffic, lastHeld, trimmed = moved, held, min(trimmed, held)
 		if quiet && held-trimmed > max(minTrim, trimmed/8) {
-			runtime.GC() // pooled buffers outlive one collection
 			debug.FreeOSMemory()
+			debug.FreeOSMemory() // pooled buffers outlive one collection
 			trimmed = usage.ReadMemory().Held
 		}
 	}
