@@ -33,7 +33,9 @@ func TestAckBeyondWhatThisConnectionSentEndsIt(t *testing.T) {
 		return near
 	}
 	_ = connect(3 * frameSize).Close()
-	<-served
+	if err := <-served; err == nil {
+		t.Fatal("a broken connection ended without an error")
+	}
 
 	conn := connect(1)
 	defer conn.Close()
