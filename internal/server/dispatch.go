@@ -20,6 +20,8 @@ var errHTTP = errors.New("sent an HTTP request to the RESP port")
 func (c *client) Received(data []byte) (consumed int, err error) {
 	s := c.server
 	c.turn = s.takeTurn()
+	c.beganAt = s.uptime()
+	c.busy = c.lastClient != c.id && c.beganAt-c.endedAt < busyGap
 	c.parser.MaxBulkLen = int(c.settings.ProtoMaxBulkLen)
 	for c.leaving == nil && consumed < len(data) {
 		c.parser.Guest = !c.authenticated && !s.users.Default().Open()
@@ -65,9 +67,8 @@ func (c *client) endTurn(consumed int) error {
 
 // noteActivity brings the profile up to date with this turn.
 func (c *client) noteActivity() {
-	now := c.server.uptime()
 	c.update(func(p *profile) {
-		p.activeAt = now
+		p.activeAt = c.beganAt
 		if c.command != nil {
 			p.lastCommand = c.command
 		}

@@ -56,7 +56,6 @@ func (s *Server) maxMessageSize() int {
 func (c *client) publishStaged() {
 	s, messages, start := c.server, c.staged, c.server.uptime()
 	c.staged = c.staged[:0]
-	c.busy = c.busy || c.lastClient != c.id && start-c.endedAt < busyGap
 	if err := s.forward(messages); err != nil {
 		for range messages {
 			c.fail("TRYAGAIN The message was not published: " + strings.TrimPrefix(err.Error(), "ERR "))

@@ -19,9 +19,9 @@ type turn struct {
 
 	// Turns are pooled per core, so one that goes from client to client without a
 	// pause has work queueing for it.
-	busy       bool
-	lastClient int64
-	endedAt    time.Duration
+	busy             bool
+	lastClient       int64
+	beganAt, endedAt time.Duration
 
 	command *command // the latest one
 	spelled []byte   // its name, as the client spelled it

@@ -20,6 +20,10 @@ func readRaw(fd uintptr, buf []byte) (int, error) {
 type vectors struct{ list [512]syscall.Iovec }
 
 func (v *vectors) write(fd uintptr, pieces []block.Piece) (int, error) {
+	if len(pieces) == 1 { // spares the kernel reading a header and a list
+		data := pieces[0].Bytes
+		return result(syscall.RawSyscall6(syscall.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&data[0])), uintptr(len(data)), syscall.MSG_NOSIGNAL, 0, 0))
+	}
 	list := v.list[:min(len(pieces), len(v.list))]
 	for i := range list {
 		list[i].Base = unsafe.SliceData(pieces[i].Bytes)
