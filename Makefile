@@ -22,7 +22,7 @@ test-external:
 	go test -tags external ./e2e/external
 
 test-docker:
-	go test -tags docker -run Compose ./e2e/external
+	go test -tags docker -timeout 15m -run Compose ./e2e/external
 
 lint:
 	go vet -tags external,docker ./...

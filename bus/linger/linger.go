@@ -23,7 +23,7 @@ var (
 	// Pipelines is publishers that batch, and so have chosen throughput.
 	Pipelines = Flood{step: time.Millisecond, steps: 4, perStep: 64}
 	// Crowds is publishers of single messages, so many that they queue for the server.
-	Crowds = Flood{step: 200 * time.Microsecond, steps: 5, perStep: 4}
+	Crowds = Flood{step: 200 * time.Microsecond, steps: 10, perStep: 4}
 )
 
 // Pipelined reports whether a batch of this many messages comes from a deep pipeline.
