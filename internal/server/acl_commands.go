@@ -158,7 +158,7 @@ func (c *client) aclCategories(args [][]byte) {
 			c.failf("ERR Unknown category '%s'", clip(args[2], maxQuoted))
 		}
 	default:
-		c.rejectExtraACLArguments(args)
+		c.failSubcommandArity(args)
 	}
 }
 
@@ -170,7 +170,7 @@ func (c *client) aclGeneratePassword(args [][]byte) {
 	}
 	switch {
 	case len(args) > 3:
-		c.rejectExtraACLArguments(args)
+		c.failSubcommandArity(args)
 	case !ok:
 		c.fail(notAnInteger)
 	case bits < 1 || bits > maxBits:
@@ -180,10 +180,6 @@ func (c *client) aclGeneratePassword(args [][]byte) {
 		_, _ = rand.Read(random)
 		c.replyBulk(hex.EncodeToString(random)[:(bits+3)/4])
 	}
-}
-
-func (c *client) rejectExtraACLArguments(args [][]byte) {
-	c.failf("ERR unknown subcommand or wrong number of arguments for '%s'. Try ACL HELP.", args[1])
 }
 
 func texts(args [][]byte) []string {

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"math"
 	"net/netip"
 	"slices"
@@ -13,20 +12,6 @@ import (
 )
 
 // The handlers in this file read an operator's arguments. Package cluster judges the request.
-
-func (c *client) replyOutcome(err error) {
-	if refusal, ok := errors.AsType[cluster.Error](err); ok {
-		c.fail(refusal.Error())
-	} else if err != nil {
-		c.fail("ERR " + err.Error())
-	} else {
-		c.replyOK()
-	}
-}
-
-func (c *client) failClusterSyntax(args [][]byte) {
-	c.failf("ERR unknown subcommand or wrong number of arguments for '%s'. Try CLUSTER HELP.", args[1])
-}
 
 func (c *client) parseSlot(arg []byte) (slots.Slot, bool) {
 	n, ok := parseInt(arg)
@@ -42,7 +27,7 @@ func isSlot(n int) bool { return 0 <= n && n < slots.Count }
 // changeSlots reads ranges of one argument each, or of two.
 func (c *client) changeSlots(args [][]byte, argsPerRange int, change func(*cluster.Cluster, []slots.Range) error) {
 	if len(args)%argsPerRange != 0 {
-		c.fail("ERR wrong number of arguments for 'cluster|" + keyword(args[1]) + "' command")
+		c.fail(wrongArity(c.command))
 		return
 	}
 	var ranges []slots.Range
@@ -97,7 +82,7 @@ func (c *client) setSlot(args [][]byte) {
 
 func (c *client) meet(args [][]byte) {
 	if len(args) > 5 {
-		c.failClusterSyntax(args)
+		c.failSubcommandArity(args)
 		return
 	}
 	port, ok := parseInt(args[3])
@@ -124,7 +109,7 @@ func (c *client) failover(args [][]byte) {
 	modes := map[string]cluster.FailoverMode{"force": cluster.FailoverForce, "takeover": cluster.FailoverTakeover}
 	switch mode, known := modes[keyword(args[len(args)-1])]; {
 	case len(args) > 3:
-		c.failClusterSyntax(args)
+		c.failSubcommandArity(args)
 	case len(args) == 2:
 		c.replyOutcome(c.membership().Failover(cluster.FailoverDefault))
 	case known:
@@ -137,7 +122,7 @@ func (c *client) failover(args [][]byte) {
 func (c *client) resetCluster(args [][]byte) {
 	switch mode := keyword(args[len(args)-1]); {
 	case len(args) > 3:
-		c.failClusterSyntax(args)
+		c.failSubcommandArity(args)
 	case len(args) == 2 || mode == "hard" || mode == "soft":
 		c.replyOutcome(c.server.mesh.Reset())
 	default:

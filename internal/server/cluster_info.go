@@ -1,8 +1,6 @@
 package server
 
 import (
-	"strconv"
-
 	"github.com/slotcast/slotcast/bus"
 	"github.com/slotcast/slotcast/internal/mesh"
 )
@@ -35,8 +33,6 @@ func (c *client) clusterInfo([][]byte) {
 	info.linkFaults(&stats)
 	c.replyText(info.String())
 }
-
-func (t *infoText) counter(name string, value uint64) { t.text(name, strconv.FormatUint(value, 10)) }
 
 func (t *infoText) busTraffic(direction string, flow bus.Flow, control bus.Traffic) {
 	all := bus.Traffic{

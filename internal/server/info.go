@@ -52,6 +52,8 @@ func (t *infoText) text(name, value string) {
 
 func (t *infoText) number(name string, value int64) { t.text(name, strconv.FormatInt(value, 10)) }
 
+func (t *infoText) counter(name string, value uint64) { t.text(name, strconv.FormatUint(value, 10)) }
+
 func (t *infoText) flag(name string, set bool) {
 	if set {
 		t.number(name, 1)

@@ -46,7 +46,7 @@ var pubsubCommands = []command{{
 
 func (c *client) listChannels(kind pubsub.Kind, args [][]byte) {
 	if len(args) > 3 {
-		c.failf("ERR unknown subcommand or wrong number of arguments for '%s'. Try PUBSUB HELP.", args[1])
+		c.failSubcommandArity(args)
 		return
 	}
 	names := c.server.registry.Names(kind)

@@ -75,11 +75,7 @@ func (c *client) replicaOf(args [][]byte) {
 			return
 		}
 	}
-	if err := s.settings.Update(func(next *config.Settings) { next.ReplicaOf = primary }); err != nil {
-		c.fail("ERR " + err.Error())
-		return
-	}
-	c.replyOK()
+	c.replyOutcome(s.settings.Update(func(next *config.Settings) { next.ReplicaOf = primary }))
 }
 
 const maxLinkIDLen = 64

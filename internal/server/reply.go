@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slotcast/slotcast/cluster"
 	"github.com/slotcast/slotcast/internal/wire"
 	"github.com/slotcast/slotcast/resp"
 )
@@ -116,6 +117,22 @@ func (c *client) fail(text string) {
 }
 
 func (c *client) failf(format string, args ...any) { c.fail(fmt.Sprintf(format, args...)) }
+
+// failSubcommandArity is for the extra arguments that a row's arity cannot rule out.
+func (c *client) failSubcommandArity(args [][]byte) {
+	c.failf("ERR unknown subcommand or wrong number of arguments for '%s'. Try %s HELP.", args[1], strings.ToUpper(c.command.parent.name))
+}
+
+// replyOutcome replies with OK or with the error. A cluster.Error has its own code.
+func (c *client) replyOutcome(err error) {
+	if refusal, ok := errors.AsType[cluster.Error](err); ok {
+		c.fail(refusal.Error())
+	} else if err != nil {
+		c.fail("ERR " + err.Error())
+	} else {
+		c.replyOK()
+	}
+}
 
 const (
 	syntaxError  = "ERR syntax error"
