@@ -10,42 +10,45 @@ import (
 	"github.com/slotcast/slotcast/internal/config"
 )
 
-var aclCommands = []command{
-	{
-		name: "setuser", arity: -3, flags: admin, syntax: "username [rule...]",
-		summary: "Create a user, or apply rules to one.", handler: (*client).aclSetUser,
+var aclCommands = []command{{
+	name: "acl", arity: -2, summary: "Manage users and their rights.",
+	subcommands: []command{
+		{
+			name: "setuser", arity: -3, flags: admin, syntax: "username [rule...]",
+			summary: "Create a user, or apply rules to one.", handler: (*client).aclSetUser,
+		},
+		{
+			name: "getuser", arity: 3, flags: admin, syntax: "username",
+			summary: "Describe a user.", handler: (*client).aclGetUser,
+		},
+		{
+			name: "deluser", arity: -3, flags: admin, syntax: "username...",
+			summary: "Delete users, and close their connections.", handler: (*client).aclDeleteUsers,
+		},
+		{
+			name: "list", arity: 2, flags: admin, summary: "Show the users as an ACL file would hold them.",
+			handler: func(c *client, _ [][]byte) { c.replyUsers(acl.Definition.String) },
+		},
+		{
+			name: "users", arity: 2, flags: admin, summary: "List the users' names.",
+			handler: func(c *client, _ [][]byte) { c.replyUsers(acl.Definition.Name) },
+		},
+		{
+			name: "whoami", arity: 2, summary: "Name this connection's user.",
+			handler: func(c *client, _ [][]byte) { c.replyBulk(c.user.Name()) },
+		},
+		{
+			name: "cat", arity: -2, syntax: "[category]",
+			summary: "List the categories, or the commands in one.", handler: (*client).aclCategories,
+		},
+		{name: "load", arity: 2, flags: admin, summary: "Replace the users with those of the ACL file.", handler: (*client).aclLoad},
+		{name: "save", arity: 2, flags: admin, summary: "Write the users to the ACL file.", handler: (*client).aclSave},
+		{
+			name: "genpass", arity: -2, syntax: "[bits]",
+			summary: "Make a random password, of 256 bits by default.", handler: (*client).aclGeneratePassword,
+		},
 	},
-	{
-		name: "getuser", arity: 3, flags: admin, syntax: "username",
-		summary: "Describe a user.", handler: (*client).aclGetUser,
-	},
-	{
-		name: "deluser", arity: -3, flags: admin, syntax: "username...",
-		summary: "Delete users, and close their connections.", handler: (*client).aclDeleteUsers,
-	},
-	{
-		name: "list", arity: 2, flags: admin, summary: "Show the users as an ACL file would hold them.",
-		handler: func(c *client, _ [][]byte) { c.replyUsers(acl.Definition.String) },
-	},
-	{
-		name: "users", arity: 2, flags: admin, summary: "List the users' names.",
-		handler: func(c *client, _ [][]byte) { c.replyUsers(acl.Definition.Name) },
-	},
-	{
-		name: "whoami", arity: 2, summary: "Name this connection's user.",
-		handler: func(c *client, _ [][]byte) { c.replyBulk(c.user.Name()) },
-	},
-	{
-		name: "cat", arity: -2, syntax: "[category]",
-		summary: "List the categories, or the commands in one.", handler: (*client).aclCategories,
-	},
-	{name: "load", arity: 2, flags: admin, summary: "Replace the users with those of the ACL file.", handler: (*client).aclLoad},
-	{name: "save", arity: 2, flags: admin, summary: "Write the users to the ACL file.", handler: (*client).aclSave},
-	{
-		name: "genpass", arity: -2, syntax: "[bits]",
-		summary: "Make a random password, of 256 bits by default.", handler: (*client).aclGeneratePassword,
-	},
-}
+}}
 
 // loadUsers makes the users what the settings, or the ACL file that they name, say.
 func (s *Server) loadUsers() (err error) {

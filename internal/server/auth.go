@@ -1,40 +1,15 @@
 package server
 
 import (
-	"crypto/tls"
 	"net"
-	"sync"
 
 	"github.com/slotcast/slotcast/internal/acl"
-	"github.com/slotcast/slotcast/internal/certs"
 )
 
-// security is the part of a Server that decides who gets in.
-type security struct {
-	certs *certs.Source
-	// administering keeps the users and the settings about them in step. Only
-	// the commands that load, save or configure them take it.
-	administering sync.Mutex
-}
-
-var securityCommands = []command{
-	{
-		name: "auth", arity: -2, flags: fast | noAuth, categories: acl.Connection,
-		syntax: "[username] password", summary: "Authenticate the connection.", handler: (*client).auth,
-	},
-	{name: "acl", arity: -2, summary: "Manage users and their rights.", subcommands: aclCommands},
-	{name: "config", arity: -2, summary: "Read and change settings.", subcommands: configCommands},
-}
-
-func (s *Server) setUpSecurity() (err error) {
-	if err := s.loadUsers(); err != nil {
-		return err
-	}
-	s.certs, err = certs.Watch(s.settings)
-	return err
-}
-
-func (s *Server) serverTLS() *tls.Config { return s.certs.Server() }
+var authCommands = []command{{
+	name: "auth", arity: -2, flags: fast | noAuth, categories: acl.Connection,
+	syntax: "[username] password", summary: "Authenticate the connection.", handler: (*client).auth,
+}}
 
 const protectedModeError = "DENIED slotcast is running in protected mode because protected mode is enabled and no password is set " +
 	"for the default user. In this mode connections are only accepted from the loopback interface. " +

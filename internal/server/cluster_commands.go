@@ -69,17 +69,6 @@ var clusterCommands = []command{{
 	}),
 }}
 
-var clusterPubsubCommands = []command{
-	{
-		name: "clusternumsub", arity: -2, flags: pubSub, syntax: "[channel...]", summary: "Count each channel's subscribers on all nodes.",
-		handler: func(c *client, args [][]byte) { c.countEverywhere(false, args[2:]) },
-	},
-	{
-		name: "clustershardnumsub", arity: -2, flags: pubSub, syntax: "[shardchannel...]", summary: "Count each shard channel's subscribers on all nodes.",
-		handler: func(c *client, args [][]byte) { c.countEverywhere(true, args[2:]) },
-	},
-}
-
 // onlyInCluster makes a standalone node refuse the commands.
 func onlyInCluster(commands []command) []command {
 	for i := range commands {
@@ -93,18 +82,15 @@ func onlyInCluster(commands []command) []command {
 	return commands
 }
 
+// requireCluster replies with an error on a standalone node.
+func (c *client) requireCluster() bool {
+	if c.server.mesh == nil {
+		c.fail("ERR This instance has cluster support disabled")
+	}
+	return c.server.mesh != nil
+}
+
 func (c *client) topology() *cluster.Topology  { return c.server.mesh.Topology() }
 func (c *client) membership() *cluster.Cluster { return c.server.mesh.Admin() }
 
 func nodeID(arg []byte) cluster.ID { return cluster.ID(clip(arg, maxQuoted)) }
-
-// countEverywhere treats a standalone node as a cluster of one.
-func (c *client) countEverywhere(shard bool, channels [][]byte) {
-	if c.server.mesh == nil {
-		c.replyCounts(channels, c.server.CountSubscribers(shard, channels))
-	} else if counts, err := c.server.mesh.CountSubscribers(shard, channels); err != nil {
-		c.fail("ERR " + err.Error())
-	} else {
-		c.replyCounts(channels, counts)
-	}
-}

@@ -95,7 +95,7 @@ func newCommandTable() *commandTable {
 	t.byName = t.add(nil, slices.Concat(
 		publishCommands, subscribeCommands, pubsubCommands, connectionCommands, transactionCommands,
 		clientCommands, commandCommands, serverCommands, keylessCommands,
-		clusterCommands, replicationCommands, securityCommands,
+		clusterCommands, replicationCommands, authCommands, aclCommands, configCommands,
 	))
 	t.publish, t.spublish = t.byName["publish"], t.byName["spublish"]
 	return t

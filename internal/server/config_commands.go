@@ -7,27 +7,30 @@ import (
 	"github.com/slotcast/slotcast/pubsub"
 )
 
-var configCommands = []command{
-	{
-		name: "get", arity: -3, flags: admin, syntax: "pattern...",
-		summary: "Show the settings whose names match.", handler: (*client).configGet,
-	},
-	{
-		name: "set", arity: -4, flags: admin, syntax: "setting value [setting-and-value...]",
-		summary: "Change settings, all or none.", handler: (*client).configSet,
-	},
-	{
-		name: "rewrite", arity: 2, flags: admin, summary: "Save the changed settings in the config file.",
-		handler: func(c *client, _ [][]byte) { c.replyOutcome(c.server.rewriteConfig()) },
-	},
-	{
-		name: "resetstat", arity: 2, flags: admin, summary: "Set the counters of INFO to zero.",
-		handler: func(c *client, _ [][]byte) {
-			c.server.stats.reset()
-			c.replyOK()
+var configCommands = []command{{
+	name: "config", arity: -2, summary: "Read and change settings.",
+	subcommands: []command{
+		{
+			name: "get", arity: -3, flags: admin, syntax: "pattern...",
+			summary: "Show the settings whose names match.", handler: (*client).configGet,
+		},
+		{
+			name: "set", arity: -4, flags: admin, syntax: "setting value [setting-and-value...]",
+			summary: "Change settings, all or none.", handler: (*client).configSet,
+		},
+		{
+			name: "rewrite", arity: 2, flags: admin, summary: "Save the changed settings in the config file.",
+			handler: func(c *client, _ [][]byte) { c.replyOutcome(c.server.rewriteConfig()) },
+		},
+		{
+			name: "resetstat", arity: 2, flags: admin, summary: "Set the counters of INFO to zero.",
+			handler: func(c *client, _ [][]byte) {
+				c.server.stats.reset()
+				c.replyOK()
+			},
 		},
 	},
-}
+}}
 
 func (c *client) configGet(args [][]byte) {
 	var pairs []config.Pair

@@ -65,14 +65,6 @@ var connectionCommands = []command{
 
 var errQuit = errors.New("sent QUIT")
 
-// requireCluster replies with an error on a standalone node.
-func (c *client) requireCluster() bool {
-	if c.server.mesh == nil {
-		c.fail("ERR This instance has cluster support disabled")
-	}
-	return c.server.mesh != nil
-}
-
 func (c *client) setReadOnly(readOnly bool) {
 	if c.requireCluster() {
 		c.update(func(p *profile) { p.readOnly = readOnly })

@@ -141,7 +141,7 @@ func (s *Server) admit(socket *net.TCPConn, entrance entrance) {
 	_ = socket.SetKeepAliveConfig(net.KeepAliveConfig{Enable: keepAlive > 0, Idle: keepAlive, Interval: keepAlive / 3, Count: 3})
 	var tlsConfig *tls.Config
 	if entrance == tlsPort {
-		tlsConfig = s.serverTLS()
+		tlsConfig = s.certs.Server()
 	}
 	conn, err := s.hub.Open(socket, tlsConfig)
 	if err != nil {

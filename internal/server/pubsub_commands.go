@@ -10,7 +10,7 @@ import (
 
 var pubsubCommands = []command{{
 	name: "pubsub", arity: -2, summary: "Inspect channels and subscribers.",
-	subcommands: append([]command{
+	subcommands: []command{
 		{
 			name: "channels", arity: -2, flags: pubSub,
 			syntax: "[pattern]", summary: "List this node's channels that have a subscriber.",
@@ -41,7 +41,15 @@ var pubsubCommands = []command{{
 			syntax: "channel", summary: "List this node's clients that would receive a message, as CLIENT LIST shows them.",
 			handler: (*client).listSubscribers,
 		},
-	}, clusterPubsubCommands...),
+		{
+			name: "clusternumsub", arity: -2, flags: pubSub, syntax: "[channel...]", summary: "Count each channel's subscribers on all nodes.",
+			handler: func(c *client, args [][]byte) { c.countEverywhere(false, args[2:]) },
+		},
+		{
+			name: "clustershardnumsub", arity: -2, flags: pubSub, syntax: "[shardchannel...]", summary: "Count each shard channel's subscribers on all nodes.",
+			handler: func(c *client, args [][]byte) { c.countEverywhere(true, args[2:]) },
+		},
+	},
 }}
 
 func (c *client) listChannels(kind pubsub.Kind, args [][]byte) {
@@ -72,6 +80,17 @@ func (s *Server) CountSubscribers(shard bool, channels [][]byte) []int64 {
 		counts[i] = int64(s.registry.Count(kind, channel))
 	}
 	return counts
+}
+
+// countEverywhere treats a standalone node as a cluster of one.
+func (c *client) countEverywhere(shard bool, channels [][]byte) {
+	if c.server.mesh == nil {
+		c.replyCounts(channels, c.server.CountSubscribers(shard, channels))
+	} else if counts, err := c.server.mesh.CountSubscribers(shard, channels); err != nil {
+		c.fail("ERR " + err.Error())
+	} else {
+		c.replyCounts(channels, counts)
+	}
 }
 
 func (c *client) replyCounts(channels [][]byte, counts []int64) {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/slotcast/slotcast/cluster"
 	"github.com/slotcast/slotcast/internal/config"
-	links "github.com/slotcast/slotcast/internal/replication"
+	"github.com/slotcast/slotcast/internal/replication"
 )
 
 func (s *Server) isReplica() bool { return s.ReplicationStatus().Primary != nil }
 
 // ReplicationStatus describes the REPLICAOF links or, in a cluster, the shard.
-func (s *Server) ReplicationStatus() links.Status {
+func (s *Server) ReplicationStatus() replication.Status {
 	if s.mesh == nil {
 		return s.links.Status()
 	}
@@ -23,12 +23,12 @@ func (s *Server) ReplicationStatus() links.Status {
 	}
 	self := s.mesh.Topology().Self
 	if primary := self.Shard.Primary(); primary != self {
-		return links.Status{Primary: &links.Primary{HostPort: address(primary), Up: primary.Health == cluster.Online, Heard: time.Now()}}
+		return replication.Status{Primary: &replication.Primary{HostPort: address(primary), Up: primary.Health == cluster.Online, Heard: time.Now()}}
 	}
-	var status links.Status
+	var status replication.Status
 	for _, replica := range self.Shard.Replicas() {
 		if replica.Health == cluster.Online {
-			status.Replicas = append(status.Replicas, links.Replica{HostPort: address(replica)})
+			status.Replicas = append(status.Replicas, replication.Replica{HostPort: address(replica)})
 		}
 	}
 	return status
@@ -78,7 +78,7 @@ func (s *Server) replicationInfo(t *infoText) {
 	t.number("master_repl_offset", status.Offset)
 }
 
-func primaryInfo(t *infoText, primary *links.Primary) {
+func primaryInfo(t *infoText, primary *replication.Primary) {
 	t.text("master_host", primary.Host)
 	t.number("master_port", int64(primary.Port))
 	if primary.Up {

@@ -21,8 +21,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/slotcast/slotcast/internal/acl"
+	"github.com/slotcast/slotcast/internal/certs"
 	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/internal/mesh"
+	"github.com/slotcast/slotcast/internal/replication"
 	"github.com/slotcast/slotcast/internal/wire"
 	"github.com/slotcast/slotcast/pubsub"
 )
@@ -50,8 +52,12 @@ type Server struct {
 	hub      *wire.Hub
 	stats    *stats
 	turns    sync.Pool
-	security
-	replication
+	certs    *certs.Source
+	links    *replication.Node // nil in cluster mode
+
+	// administering keeps the users and the settings about them in step. Only
+	// the commands that load, save or configure them take it.
+	administering sync.Mutex
 
 	runID     string
 	startedAt time.Time
@@ -96,11 +102,14 @@ func New(options Options) (*Server, error) {
 	s.stats = newStats(len(s.commands.all))
 	s.users = acl.NewUsers(s.commands.forACL())
 
-	err := s.setUpSecurity()
-	if err == nil {
-		s.hub, err = wire.NewHub(wireLimits(s.settings.Current()))
-	}
+	err := s.loadUsers()
 	if err != nil {
+		return nil, err
+	}
+	if s.certs, err = certs.Watch(s.settings); err != nil {
+		return nil, err
+	}
+	if s.hub, err = wire.NewHub(wireLimits(s.settings.Current())); err != nil {
 		return nil, err
 	}
 	s.settings.OnChange(func(_, next *config.Settings) error {

@@ -6,15 +6,10 @@ import (
 	"net"
 
 	"github.com/slotcast/slotcast/internal/config"
-	links "github.com/slotcast/slotcast/internal/replication"
+	"github.com/slotcast/slotcast/internal/replication"
 	"github.com/slotcast/slotcast/internal/wire"
 	"github.com/slotcast/slotcast/pubsub"
 )
-
-// replication is the part of a Server that REPLICAOF works on.
-type replication struct {
-	links *links.Node // nil in cluster mode
-}
 
 var replicationCommands = []command{
 	{
@@ -26,7 +21,7 @@ var replicationCommands = []command{
 		syntax: "host port", summary: "The old name of REPLICAOF.",
 	},
 	{
-		name: links.Command, arity: 4, flags: admin | noMulti, handler: (*client).becomeLink,
+		name: replication.Command, arity: 4, flags: admin | noMulti, handler: (*client).becomeLink,
 		syntax: "version link-id port", summary: "Sent by a replica, to turn the connection into its link.",
 	},
 	{name: "role", arity: 1, flags: admin | fast, handler: (*client).role, summary: "Return the node's role and links."},
@@ -34,7 +29,7 @@ var replicationCommands = []command{
 
 func (s *Server) startReplication() {
 	if s.mesh == nil {
-		s.links = links.Start(links.Options{RunID: s.runID, Settings: s.settings, Local: s, TLS: s.certs.Client, Log: s.log})
+		s.links = replication.Start(replication.Options{RunID: s.runID, Settings: s.settings, Local: s, TLS: s.certs.Client, Log: s.log})
 	}
 }
 
@@ -86,8 +81,8 @@ func (c *client) becomeLink(args [][]byte) {
 	switch {
 	case s.mesh != nil:
 		c.fail("ERR a node in cluster mode cannot be the primary of REPLICAOF")
-	case string(args[1]) != links.Version:
-		c.fail("ERR unsupported link version: this node speaks version " + links.Version)
+	case string(args[1]) != replication.Version:
+		c.fail("ERR unsupported link version: this node speaks version " + replication.Version)
 	case !validPort || len(linkID) > maxLinkIDLen:
 		c.fail(syntaxError)
 	case !c.user.AllChannels():
