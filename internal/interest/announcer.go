@@ -146,7 +146,7 @@ func (a *Announcer) apply(from control.Link, r request) (known bool) {
 	defer a.madeProgress()
 	s := a.sessions[from]
 	if r.Action == openSession && (s == nil || r.Session > s.id) {
-		s = &session{id: r.Session, link: from}
+		s = &session{id: r.Session}
 		a.sessions[from] = s
 	}
 	if s == nil || s.id != r.Session {

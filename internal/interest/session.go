@@ -1,10 +1,6 @@
 package interest
 
-import (
-	"time"
-
-	"github.com/slotcast/slotcast/internal/control"
-)
+import "time"
 
 // chunkSize keeps short the time for which a router's publishers wait while it
 // applies one announcement.
@@ -13,7 +9,6 @@ const chunkSize = 64 << 10
 // session is an announcer's record of one router.
 type session struct {
 	id    uint64
-	link  control.Link
 	phase phase
 	heard time.Time
 

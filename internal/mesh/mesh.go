@@ -182,9 +182,6 @@ func (m *Mesh) Stop(ctx context.Context) {
 // Topology returns the view by which publishes are forwarded, with one atomic load.
 func (m *Mesh) Topology() *cluster.Topology { return m.routes.Load().topology }
 
-// Ready reports whether clients should be sent to this node.
-func (m *Mesh) Ready() bool { return m.Topology().Ready() }
-
 // Admin returns the membership, for an operator's commands.
 func (m *Mesh) Admin() *cluster.Cluster { return m.cluster }
 

@@ -92,7 +92,7 @@ func startNodes(t *testing.T, shards int) []*testNode {
 		n.Start(n)
 	}
 	for _, n := range nodes {
-		harness.Eventually(t, "the cluster to form", func() bool { return n.Ready() && len(n.Topology().Nodes) == len(nodes) })
+		harness.Eventually(t, "the cluster to form", func() bool { return n.Topology().Ready() && len(n.Topology().Nodes) == len(nodes) })
 	}
 	return nodes
 }
