@@ -48,10 +48,11 @@ func serve(c *cli.Context) error {
 		return err
 	}
 	defer log.Close()
-	if err := logging.SetLevel(string(settings.Current().LogLevel)); err != nil {
-		return err
-	}
-	settings.OnChange(func(_, next *config.Settings) error { return logging.SetLevel(string(next.LogLevel)) })
+	logging.SetLevel(settings.Current().LogLevel)
+	settings.OnChange(func(_, next *config.Settings) error {
+		logging.SetLevel(next.LogLevel)
+		return nil
+	})
 
 	signal.Ignore(syscall.SIGHUP) // as Redis does
 	ctx, stop := context.WithCancel(c.Context)

@@ -1,6 +1,9 @@
 package acl
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Command describes one command or subcommand of the server. Its position in
 // the list given to NewUsers is the index that User.Check takes.
@@ -49,12 +52,11 @@ func (c Category) Names() []string {
 
 // parseCategory finds a category by its lower-case name.
 func parseCategory(name string) (Category, bool) {
-	for i, known := range CategoryNames {
-		if name == known {
-			return 1 << i, true
-		}
+	i := slices.Index(CategoryNames, name)
+	if i < 0 {
+		return 0, false
 	}
-	return 0, false
+	return 1 << i, true
 }
 
 // covers reports whether name is the command, or the container of it.

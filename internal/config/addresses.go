@@ -31,33 +31,6 @@ func host(field *string) value {
 	})
 }
 
-// wordList makes the value of a list. parse gives the items that one word stands for.
-func wordList[T any](field *[]T, syntax string, parse func(word string) ([]T, error), format func(T) string) value {
-	return value{
-		syntax:  syntax,
-		several: true,
-		parse: func(words []string) error {
-			var list []T
-			for _, word := range words {
-				items, err := parse(word)
-				if err != nil {
-					return err
-				}
-				list = append(list, items...)
-			}
-			*field = list
-			return nil
-		},
-		lines: func() [][]string {
-			var words []string
-			for _, item := range *field {
-				words = append(words, format(item))
-			}
-			return [][]string{words}
-		},
-	}
-}
-
 func bindAddresses(field *[]BindAddress) value {
 	return wordList(field, "ADDRESS...", func(word string) ([]BindAddress, error) {
 		name, optional := strings.CutPrefix(word, "-")

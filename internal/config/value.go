@@ -52,7 +52,7 @@ func (v value) String() string { return strings.Join(slices.Concat(v.lines()...)
 func splitWords(line string) ([]string, error) {
 	args, err := resp.SplitArgs([]byte(line))
 	if err != nil {
-		return nil, errors.New("unbalanced quotes")
+		return nil, err
 	}
 	words := make([]string, len(args))
 	for i, arg := range args {
@@ -73,6 +73,33 @@ func oneWord[T any](field *T, syntax string, parse func(string) (T, error), form
 			return err
 		},
 		lines: func() [][]string { return [][]string{{format(*field)}} },
+	}
+}
+
+// wordList makes the value of a list. parse gives the items that one word stands for.
+func wordList[T any](field *[]T, syntax string, parse func(word string) ([]T, error), format func(T) string) value {
+	return value{
+		syntax:  syntax,
+		several: true,
+		parse: func(words []string) error {
+			var list []T
+			for _, word := range words {
+				items, err := parse(word)
+				if err != nil {
+					return err
+				}
+				list = append(list, items...)
+			}
+			*field = list
+			return nil
+		},
+		lines: func() [][]string {
+			var words []string
+			for _, item := range *field {
+				words = append(words, format(item))
+			}
+			return [][]string{words}
+		},
 	}
 }
 

@@ -8,13 +8,15 @@ import (
 	"net"
 	"strconv"
 	"syscall"
+
+	"github.com/slotcast/slotcast/internal/config"
 )
 
 const (
 	// Host is the address on which launched nodes listen.
 	Host = "127.0.0.1"
 	// BusOffset is the distance from a node's port to its bus port.
-	BusOffset = 10000
+	BusOffset = config.BusPortOffset
 
 	// Free ports and their bus ports stay below the ephemeral range, where an
 	// outgoing connection could take one while its node restarts.

@@ -8,6 +8,8 @@ import (
 	"net"
 	"strings"
 	"time"
+
+	"github.com/slotcast/slotcast/resp"
 )
 
 const (
@@ -105,7 +107,7 @@ func (n *Node) ask(commands ...string) (string, error) {
 
 	request := strings.Join(commands, "\r\n") + "\r\nQUIT\r\n"
 	if n.Password != "" {
-		request = fmt.Sprintf("*2\r\n$4\r\nAUTH\r\n$%d\r\n%s\r\n", len(n.Password), n.Password) + request
+		request = string(resp.AppendCommand(nil, "AUTH", n.Password)) + request
 	}
 	if _, err := io.WriteString(conn, request); err != nil {
 		return "", err

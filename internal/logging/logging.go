@@ -10,6 +10,8 @@ import (
 
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
+
+	"github.com/slotcast/slotcast/internal/config"
 )
 
 // Log is a logger and the file behind it.
@@ -48,21 +50,13 @@ func newLogger(file *os.File) zerolog.Logger {
 	return zerolog.New(out).With().Timestamp().Logger()
 }
 
-var levels = map[string]zerolog.Level{
-	"debug":   zerolog.TraceLevel,
-	"verbose": zerolog.DebugLevel,
-	"notice":  zerolog.InfoLevel,
-	"warning": zerolog.WarnLevel,
-	"nothing": zerolog.Disabled,
+var levels = map[config.LogLevel]zerolog.Level{
+	config.LogDebug:   zerolog.TraceLevel,
+	config.LogVerbose: zerolog.DebugLevel,
+	config.LogNotice:  zerolog.InfoLevel,
+	config.LogWarning: zerolog.WarnLevel,
+	config.LogNothing: zerolog.Disabled,
 }
 
-// SetLevel applies one of Redis's loglevel names to every logger of the
-// process. It is safe to call while they are in use.
-func SetLevel(name string) error {
-	level, ok := levels[name]
-	if !ok {
-		return fmt.Errorf("unknown loglevel %q: use debug, verbose, notice, warning or nothing", name)
-	}
-	zerolog.SetGlobalLevel(level)
-	return nil
-}
+// SetLevel applies to every logger of the process. It is safe to call while they are in use.
+func SetLevel(level config.LogLevel) { zerolog.SetGlobalLevel(levels[level]) }
