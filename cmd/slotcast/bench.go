@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -41,6 +40,7 @@ slotcast bench                                        3 primaries and 3 replicas
 slotcast bench --nodes 4,8,16,32 --report storm.html  watch the storm grow
 slotcast bench --addr 127.0.0.1:7000 --rate 50000     latency on slotcast, Redis or Valkey`,
 		Flags:  append(f.flags(), f.connection.flags("")...),
+		Before: refuseAllButSettings,
 		Action: f.run,
 	}
 }
@@ -78,11 +78,6 @@ func (f *benchFlags) run(c *cli.Context) error {
 
 // complete fills in the options that are not simply a flag, and checks them all.
 func (f *benchFlags) complete(c *cli.Context) (err error) {
-	if !strings.HasPrefix(c.Args().First(), "--") {
-		if err := refuseArguments(c); err != nil {
-			return err
-		}
-	}
 	f.Settings = c.Args().Slice()
 	f.Nodes = slices.Compact(slices.Sorted(slices.Values(f.nodes.Value())))
 	f.Shape.Placement = load.OnShard

@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -30,12 +29,8 @@ slotcast up -- --publish-routing interest   with a setting of slotcast serve`,
 			&cli.StringFlag{Name: "dir", Destination: &options.Dir, DefaultText: "temporary", Usage: "keep the nodes' state and logs in `FOLDER`"},
 			&cli.StringFlag{Name: "password", Destination: &options.Password, EnvVars: []string{"SLOTCAST_PASSWORD"}, Usage: "require `PASSWORD` of clients"},
 		},
+		Before: refuseAllButSettings,
 		Action: func(c *cli.Context) error {
-			if !strings.HasPrefix(c.Args().First(), "--") {
-				if err := refuseArguments(c); err != nil {
-					return err
-				}
-			}
 			options.Settings = c.Args().Slice()
 			options.ToolsAddr = upAddr
 			ctx, stop := signal.NotifyContext(c.Context, upSignals()...)

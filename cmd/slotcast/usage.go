@@ -55,6 +55,14 @@ func refuseArguments(c *cli.Context) error {
 	return nil
 }
 
+// refuseAllButSettings is for commands that pass what follows "--" to their nodes.
+func refuseAllButSettings(c *cli.Context) error {
+	if strings.HasPrefix(c.Args().First(), "--") {
+		return nil
+	}
+	return refuseArguments(c)
+}
+
 // refuseLateFlags catches a flag after the first argument, which cli would
 // pass on as one more argument.
 func refuseLateFlags(c *cli.Context) error {

@@ -193,9 +193,9 @@ func (l *listener) receive(ctx context.Context, subscription *redis.PubSub) (any
 
 func (l *listener) reportSubscribed() {
 	if l.wasSubscribed {
-		l.notify("subscribed again to %s on %s; messages published meanwhile were missed")
+		fmt.Fprintf(l.notices, "subscribed again to %s; messages published meanwhile were missed\n", l.subject())
 	} else {
-		l.notify("subscribed to %s on %s")
+		fmt.Fprintf(l.notices, "subscribed to %s\n", l.subject())
 	}
 	l.subscribed, l.wasSubscribed, l.saidWaiting = true, true, false
 }
@@ -205,17 +205,16 @@ func (l *listener) reportFailure(err error) {
 	_, moved := redis.IsMovedError(err)
 	switch {
 	case l.subscribed:
-		l.notify("lost %s on %s: %s", cause(err))
+		fmt.Fprintf(l.notices, "lost %s: %s\n", l.subject(), cause(err))
 	case !l.saidWaiting && !moved:
-		l.notify("cannot subscribe to %s on %s: %s; still trying", cause(err))
+		fmt.Fprintf(l.notices, "cannot subscribe to %s: %s; still trying\n", l.subject(), cause(err))
 	default:
 		return
 	}
 	l.subscribed, l.saidWaiting = false, true
 }
 
-// notify prints a notice whose format starts with the channels and the node.
-func (l *listener) notify(format string, details ...any) {
-	subject := []any{Printable(strings.Join(l.channels, ", ")), Printable(l.route.addr())}
-	fmt.Fprintf(l.notices, format+"\n", append(subject, details...)...)
+// subject names the channels and the node, for a notice.
+func (l *listener) subject() string {
+	return Printable(strings.Join(l.channels, ", ")) + " on " + Printable(l.route.addr())
 }
