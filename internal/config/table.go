@@ -56,7 +56,7 @@ func (s *Settings) groups() []group {
 				initial: "normal 0 0 0 replica 256mb 64mb 60 pubsub 32mb 8mb 60",
 				help:    "Close a client whose queued output passes HARD, or stays above SOFT for SECONDS; CLASS is normal or pubsub (replica has no effect)"},
 			{name: "maxmemory-clients", initial: "1gb", live: true, value: clientMemory(&s.MaxMemoryClients),
-				help: "Most output queued for all clients together, past which the largest is closed; 0 for no limit"},
+				help: "Most memory in the buffers of all clients together, past which the largest is closed; 0 for no limit"},
 		}},
 		{"Cluster", []setting{
 			{name: "cluster-enabled", initial: "no", value: boolean(&s.ClusterEnabled),
