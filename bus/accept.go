@@ -103,7 +103,7 @@ func (b *Bus) serve(socket net.Conn) error {
 		defer hangUp(conn)
 		return writeBlob(conn, b.handler.Answer(callerOf(conn, greeting), request))
 	}
-	return b.ensurePeer(greeting.From.NodeID).serveInbound(conn, greeting)
+	return b.ensurePeer(greeting.From).serveInbound(conn, greeting)
 }
 
 // GossipStreams yields the connections whose first byte is memberlist's, with

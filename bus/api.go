@@ -26,7 +26,7 @@ type Message = struct {
 
 // Config is what a Bus needs to listen.
 type Config struct {
-	Identity Identity
+	NodeID string
 	// Addresses are the host:port pairs to listen on.
 	Addresses []string
 	// Secret, unless empty, makes every connection mutual TLS 1.3 with a key
@@ -38,14 +38,10 @@ type Config struct {
 	Log    zerolog.Logger
 }
 
-// Identity is how a node introduces itself.
-type Identity struct{ ClusterID, NodeID string }
-
 // Caller is the node at the other end of an incoming connection.
 type Caller struct {
-	Identity
-	// RemoteIP is where it called from, and LocalIP where it reached this node.
-	RemoteIP, LocalIP netip.Addr
+	NodeID   string
+	RemoteIP netip.Addr
 }
 
 // Direction tells a peer's two control connections apart.
@@ -98,8 +94,6 @@ type Status struct {
 	// sent. The peer has handled every control payload queued before then,
 	// unless the connection broke in between.
 	Acknowledged time.Time
-	// Heard is when anything last arrived on a control connection.
-	Heard time.Time
 	// Silence is for how long the peer may have lived on out of contact: from when
 	// heartbeats last passed both ways until its port began to refuse connections,
 	// or else until now.

@@ -28,7 +28,7 @@ type Bus struct {
 	pending   pendingHandshakes
 	gossip    chan net.Conn
 
-	identity  atomic.Pointer[Identity]
+	nodeID    atomic.Pointer[string]
 	limits    atomic.Pointer[Limits]
 	newLimits signal
 
@@ -50,7 +50,7 @@ func Listen(config Config) (*Bus, error) {
 		newLimits: newSignal(),
 		peers:     make(map[string]*Peer),
 	}
-	b.SetIdentity(config.Identity)
+	b.SetNodeID(config.NodeID)
 	b.SetLimits(config.Limits)
 	if config.Secret != "" {
 		var err error
@@ -95,12 +95,8 @@ func (b *Bus) tick() {
 	}
 }
 
-// Port returns the port of the first address.
-func (b *Bus) Port() int { return b.listeners[0].Addr().(*net.TCPAddr).Port }
-
-// SetIdentity applies to later handshakes. After a change of node id, Remove
-// every peer.
-func (b *Bus) SetIdentity(identity Identity) { b.identity.Store(&identity) }
+// SetNodeID applies to later handshakes. After a change, Remove every peer.
+func (b *Bus) SetNodeID(id string) { b.nodeID.Store(&id) }
 
 // SetLimits applies at once to every link.
 func (b *Bus) SetLimits(limits Limits) {

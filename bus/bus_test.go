@@ -17,7 +17,7 @@ import (
 func TestControlDoesNotWaitBehindData(t *testing.T) {
 	t.Parallel()
 	a := startNode(t, "a", Config{Limits: Limits{Timeout: 200 * time.Millisecond}})
-	b, err := Listen(Config{Identity: Identity{NodeID: "b"}, Addresses: []string{"127.0.0.1:0"}})
+	b, err := Listen(Config{NodeID: "b", Addresses: []string{"127.0.0.1:0"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,8 @@ func TestAnotherNodeAtTheAddressCountsAsRefusal(t *testing.T) {
 
 func TestForeignClusterIsTurnedAwayUntilItJoins(t *testing.T) {
 	t.Parallel()
-	a, b := startNode(t, "a", Config{}), startNode(t, "b", Config{Identity: Identity{ClusterID: "other"}})
+	a, b := startNode(t, "a", Config{}), startNode(t, "b", Config{})
+	b.foreign.Store(true)
 	if _, _, err := a.dial(t.Context(), b.address(), "b", forData, nil); err == nil || !strings.Contains(err.Error(), "foreign cluster") {
 		t.Fatalf("dialing gave %v", err)
 	}
@@ -91,7 +92,7 @@ func TestForeignClusterIsTurnedAwayUntilItJoins(t *testing.T) {
 		t.Fatalf("the call gave %q, %v", reply, err)
 	}
 	send(a.Connect("b", b.address()), numbered("channel", 0, 8))
-	a.SetIdentity(Identity{ClusterID: "other", NodeID: "a"})
+	b.foreign.Store(false)
 	b.expectSequence(t, 1)
 }
 

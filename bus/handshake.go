@@ -40,7 +40,7 @@ const (
 type hello struct {
 	Version int
 	Purpose purpose
-	From    Identity
+	From    string
 	Boot    uint64
 	To      string
 }
@@ -104,7 +104,7 @@ func (b *Bus) dial(ctx context.Context, address, to string, why purpose, request
 	defer context.AfterFunc(ctx, func() { hangUp(socket) })()
 	_ = socket.SetDeadline(time.Now().Add(handshakeTimeout))
 
-	conn, answer, err := b.greet(socket, hello{protocolVersion, why, *b.identity.Load(), b.boot, to})
+	conn, answer, err := b.greet(socket, hello{protocolVersion, why, *b.nodeID.Load(), b.boot, to})
 	switch {
 	case errors.Is(err, io.EOF):
 		err = errors.New("closed during the handshake: is this a bus port, and has it the same cluster-secret?")
@@ -161,7 +161,7 @@ func (b *Bus) receiveHello(conn net.Conn) (greeting hello, request []byte, err e
 	if greeting, err = readGreeting[hello](conn); err != nil {
 		return greeting, nil, err
 	}
-	answer := welcome{NodeID: b.identity.Load().NodeID, Boot: b.boot}
+	answer := welcome{NodeID: *b.nodeID.Load(), Boot: b.boot}
 	var refusal error
 	switch {
 	case greeting.Version != protocolVersion:
@@ -185,9 +185,5 @@ func (b *Bus) receiveHello(conn net.Conn) (greeting hello, request []byte, err e
 }
 
 func callerOf(conn net.Conn, greeting hello) Caller {
-	return Caller{
-		Identity: greeting.From,
-		RemoteIP: conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(),
-		LocalIP:  conn.LocalAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(),
-	}
+	return Caller{NodeID: greeting.From, RemoteIP: conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()}
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,7 +40,8 @@ func eventually(t testing.TB, what string, condition func() bool) {
 // node is a Bus with a Handler that records what it is told.
 type node struct {
 	*Bus
-	id string
+	id      string
+	foreign atomic.Bool // it admits nobody
 
 	mu      sync.Mutex
 	numbers []uint64 // the number that starts each payload
@@ -50,7 +52,7 @@ type node struct {
 
 func startNode(t testing.TB, id string, config Config) *node {
 	t.Helper()
-	config.Identity.NodeID, config.Slot = id, testSlot
+	config.NodeID, config.Slot = id, testSlot
 	if config.Addresses == nil {
 		config.Addresses = []string{"127.0.0.1:0"}
 	}
@@ -76,8 +78,8 @@ func (n *node) record(format string, args ...any) {
 	n.locked(func() { n.events = append(n.events, fmt.Sprintf(format, args...)) })
 }
 
-func (n *node) Admit(from Caller) error {
-	if from.ClusterID != n.identity.Load().ClusterID {
+func (n *node) Admit(Caller) error {
+	if n.foreign.Load() {
 		return errors.New("foreign cluster")
 	}
 	return nil

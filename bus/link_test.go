@@ -230,7 +230,7 @@ func TestIdleLinkHoldsNoChunks(t *testing.T) {
 // BenchmarkLink measures one message of 100 bytes, over loopback, in batches.
 func BenchmarkLink(b *testing.B) {
 	from := startNode(b, "a", Config{})
-	to, err := Listen(Config{Identity: Identity{NodeID: "b"}, Addresses: []string{"127.0.0.1:0"}})
+	to, err := Listen(Config{NodeID: "b", Addresses: []string{"127.0.0.1:0"}})
 	if err != nil {
 		b.Fatal(err)
 	}

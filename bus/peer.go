@@ -89,7 +89,6 @@ func (p *Peer) Status() Status {
 		Connected:    p.connected.Load(),
 		Refused:      refusedAt != 0,
 		Acknowledged: acknowledged.time(),
-		Heard:        instant(p.heard.Load()).time(),
 	}
 	bothWays := min(acknowledged, instant(p.echoed.Load()))
 	if contact := max(bothWays, instant(p.restartedAt.Load())); contact != 0 {

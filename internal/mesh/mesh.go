@@ -138,7 +138,7 @@ func (m *Mesh) open(settings *config.Settings, bind []netip.Addr, announced neti
 	if m.cluster, err = cluster.Open(clusterOptions); err != nil {
 		return err
 	}
-	busConfig.Identity = identity(m.cluster.Topology())
+	busConfig.NodeID = string(m.cluster.Topology().Self.ID)
 	if m.bus, err = bus.Listen(busConfig); err != nil {
 		return errors.Join(fmt.Errorf("cannot open the cluster bus (cluster-port moves it): %w", err), m.cluster.Close())
 	}

@@ -48,7 +48,7 @@ func (m *Mesh) apply(next *cluster.Topology) {
 	old := m.routes.Load()
 	reborn := next.Self.ID != old.topology.Self.ID
 	if reborn {
-		m.bus.SetIdentity(identity(next))
+		m.bus.SetNodeID(string(next.Self.ID))
 		if len(old.peers) > 0 && m.resetting.Load() == 0 {
 			m.closeOrphans()
 		}

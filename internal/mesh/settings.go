@@ -15,12 +15,6 @@ import (
 	"github.com/slotcast/slotcast/internal/config"
 )
 
-// identity names no cluster, because a MEET merges two of them while links are
-// up. The cluster checks who may join, and the bus admits only its members.
-func identity(t *cluster.Topology) bus.Identity {
-	return bus.Identity{ClusterID: "slotcast", NodeID: string(t.Self.ID)}
-}
-
 func busLimits(s *config.Settings) bus.Limits {
 	return bus.Limits{LinkBytes: int(s.ClusterLinkSendbufLimit), Timeout: s.ClusterNodeTimeout}
 }
