@@ -47,7 +47,7 @@ func (b *Bus) accept(listener net.Listener) {
 			return
 		}
 		if err != nil {
-			b.rareLog.Warn().Err(err).Msg("Cannot accept a connection on the bus port")
+			b.rareLog.Warn().Err(err).Msg("cannot accept a connection on the bus port")
 			delay = min(max(2*delay, 5*time.Millisecond), time.Second)
 			select {
 			case <-time.After(delay):
@@ -62,7 +62,7 @@ func (b *Bus) accept(listener net.Listener) {
 			if err := b.serve(socket); err != nil {
 				b.pending.remove(socket)
 				hangUp(socket)
-				b.log.Debug().Err(err).Stringer("from", socket.RemoteAddr()).Msg("Bus connection ended")
+				b.log.Debug().Err(err).Stringer("from", socket.RemoteAddr()).Msg("bus connection ended")
 			}
 		})
 	}
@@ -87,7 +87,7 @@ func (b *Bus) serve(socket net.Conn) error {
 		return errMalformed
 	case first[0] != b.opening():
 		b.rareLog.Warn().Stringer("from", socket.RemoteAddr()).
-			Msg("Refused a bus connection: only one of the two nodes has a cluster-secret")
+			Msg("refused a bus connection: only one of the two nodes has a cluster-secret")
 		return errWrongSecret
 	}
 	conn := socket

@@ -56,7 +56,7 @@ func (b *Bus) confessLosses() {
 	var untold []*Peer
 	for _, p := range b.Peers() {
 		if lost := p.sender.abandon(); lost != nil {
-			p.log.Warn().Uint64("messages", lost.Messages).Msg("Stopping before a peer has taken its backlog")
+			p.log.Warn().Uint64("messages", lost.Messages).Msg("stopping before a peer has taken its backlog")
 			p.confession.Store(new(lost.frame()))
 			untold = append(untold, p)
 		}

@@ -159,14 +159,14 @@ func (p *Peer) keepDialing(ctx context.Context, address string, why purpose, red
 		conn, boot, err := p.bus.dial(ctx, address, p.id, why, nil)
 		if err == nil {
 			err = p.serveOutbound(ctx, conn, boot, why)
-			p.log.Debug().Err(err).Msg("Bus connection ended")
+			p.log.Debug().Err(err).Msg("bus connection ended")
 			delay, complained = minRedialDelay, false
 		} else if why == forControl && ctx.Err() == nil {
 			p.outbox.clear()
 			if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errOtherNode) {
 				p.setRefused()
 			} else if !complained {
-				p.log.Info().Err(err).Str("address", address).Msg("Cannot connect to a peer; still trying")
+				p.log.Info().Err(err).Str("address", address).Msg("cannot connect to a peer; still trying")
 				complained = true
 			}
 		}

@@ -106,7 +106,7 @@ func (s *Sender) send(frames *Frames, selected selection) {
 	}
 	s.mu.Unlock()
 	if gaveUp {
-		s.log.Warn().Msg("Link is full and not draining: dropping messages until it is half empty")
+		s.log.Warn().Msg("link is full and not draining: dropping messages until it is half empty")
 	}
 	time.Sleep(pause)
 }
@@ -205,7 +205,7 @@ func (s *Sender) restart() {
 	s.mu.Unlock()
 	hangUp(conn)
 	if messages > 0 {
-		s.log.Warn().Uint64("messages", messages).Msg("Discarded the backlog of a peer that restarted")
+		s.log.Warn().Uint64("messages", messages).Msg("discarded the backlog of a peer that restarted")
 	}
 }
 
@@ -230,7 +230,7 @@ func (s *Sender) Tick() {
 	s.mu.Unlock()
 	hangUp(stale)
 	if expired > 0 {
-		s.log.Warn().Uint64("messages", expired).Msg("Discarded a backlog that stayed unacknowledged for too long")
+		s.log.Warn().Uint64("messages", expired).Msg("discarded a backlog that stayed unacknowledged for too long")
 	}
 }
 
