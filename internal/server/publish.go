@@ -48,7 +48,7 @@ func (s *Server) maxMessageSize() int {
 	if s.mesh != nil {
 		return s.mesh.MaxMessageSize()
 	}
-	return s.maxReplicatedSize()
+	return s.links.MaxMessageSize()
 }
 
 // publishStaged sends the run to other nodes and to local subscribers. Only then
@@ -76,7 +76,7 @@ func (s *Server) forward(messages []pubsub.Message) error {
 	if s.mesh != nil {
 		return s.mesh.Forward(messages)
 	}
-	return s.forwardToReplicas(messages)
+	return s.links.Forward(messages)
 }
 
 func (c *client) replyToPublishes(fanout *pubsub.Fanout[*wire.Conn], messages int) {

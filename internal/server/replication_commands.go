@@ -8,7 +8,6 @@ import (
 	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/internal/replication"
 	"github.com/slotcast/slotcast/internal/wire"
-	"github.com/slotcast/slotcast/pubsub"
 )
 
 var replicationCommands = []command{
@@ -38,10 +37,6 @@ func (s *Server) stopReplication(ctx context.Context) {
 		s.links.Stop(ctx)
 	}
 }
-
-func (s *Server) forwardToReplicas(messages []pubsub.Message) error { return s.links.Forward(messages) }
-
-func (s *Server) maxReplicatedSize() int { return s.links.MaxMessageSize() }
 
 func parseReplicationPort(arg []byte) (int, bool) {
 	port, ok := parseInt(arg)

@@ -137,7 +137,9 @@ func TestCloseKeepsOutputForAClientThatStillSends(t *testing.T) {
 		fed := make([]byte, 1<<20)
 		echo.conn.Queue(fed)
 		echo.conn.Close(io.ErrClosedPipe)
-		<-echo.closed
+		if cause := <-echo.closed; !errors.Is(cause, io.ErrClosedPipe) {
+			t.Errorf("closed for %v", cause)
+		}
 		for got := 0; got < len(fed); {
 			_, _ = io.WriteString(client, "ping\n")
 			n, err := client.Read(fed[got:min(got+32<<10, len(fed))])

@@ -51,7 +51,7 @@ type Hub struct {
 	lot                          *parkingLot
 	pressure                     chan struct{}
 	stop                         chan struct{}
-	// Each goroutine of a connection, and each parked connection, counts in conns.
+	// A connection counts in conns until it is closed, parked or not.
 	conns, services sync.WaitGroup
 }
 

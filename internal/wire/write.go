@@ -54,7 +54,7 @@ func (c *Conn) flush(wasScheduled bool) {
 		return
 	}
 	w.waits = true
-	go w.waitAndWrite()
+	c.hub.services.Go(w.waitAndWrite)
 }
 
 // writer is the holder of a connection's writer token, and the queue that it took.
