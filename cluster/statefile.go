@@ -42,6 +42,9 @@ func openStateFile(dir string) (*stateFile, *savedState, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, nil, fmt.Errorf("cannot make a folder for state file %s: %w", path, err)
+	}
 	f := &stateFile{path, flock.New(path + ".lock")}
 	switch locked, err := f.lock.TryLock(); {
 	case err != nil:

@@ -86,3 +86,11 @@ func TestDirectoryServesOneNodeAtATime(t *testing.T) {
 		t.Errorf("the id changed from %s to %s", was, is)
 	}
 }
+
+func TestMissingFolderIsMade(t *testing.T) {
+	file, saved, err := openStateFile(filepath.Join(t.TempDir(), "new", "folder"))
+	if err != nil || saved != nil {
+		t.Fatalf("got state %v and error %v", saved, err)
+	}
+	check(t, file.close())
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -194,6 +195,12 @@ func TestStatusOfAStandaloneNode(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	consoleOutput(t, node, "health")
+
+	absent := strconv.Itoa(harness.FreePort(t))
+	node.Do("REPLICAOF", "127.0.0.1", absent)
+	if got := consoleOutput(t, node, "status"); !strings.Contains(got, "replica of 127.0.0.1:"+absent+", with its link down") {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestToolsStayOnTLSThroughRedirects(t *testing.T) {

@@ -119,7 +119,8 @@ func TestNodesDoNotOutliveAKilledUp(t *testing.T) {
 
 func TestUpKeepsStateAndPassesSettingsOn(t *testing.T) {
 	t.Parallel()
-	args, port := upArgs(t, 1, "--shards", "1", "--replicas", "0", "--dir", t.TempDir(), "--password", "open sesame", "--", "--maxclients", "77")
+	dir := t.TempDir()
+	args, port := upArgs(t, 1, "--shards", "1", "--replicas", "0", "--dir", dir, "--password", "open sesame", "--", "--maxclients", "77")
 	var ids [2]string
 	for i := range ids {
 		up := startUp(t, args)
@@ -136,6 +137,8 @@ func TestUpKeepsStateAndPassesSettingsOn(t *testing.T) {
 	if ids[0] != ids[1] {
 		t.Errorf("the node's id changed: %v", ids)
 	}
+	reshaped, _ := upArgs(t, 2, "--shards", "1", "--dir", dir)
+	expectOneLineError(t, harness.Run(t, reshaped...), "holds a cluster of --shards 1 --replicas 0")
 }
 
 func TestUpNamesWhatStopsIt(t *testing.T) {

@@ -32,7 +32,7 @@ func benchCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "bench",
 		Usage:     "put one load on a cluster with PUBLISH and with SPUBLISH, and compare",
-		ArgsUsage: "[-- SETTINGS FOR EVERY NODE]",
+		ArgsUsage: settingsArgs,
 		Description: `Without --addr it starts a temporary cluster, and adds a column for interest routing.
 It exits with status 1 if a message was lost, repeated or reordered.
 

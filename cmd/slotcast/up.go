@@ -15,7 +15,7 @@ func upCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "up",
 		Usage:     "run a cluster on this machine, until Ctrl-C",
-		ArgsUsage: "[-- SETTINGS FOR EVERY NODE]",
+		ArgsUsage: settingsArgs,
 		Description: `Each node is a process of its own on 127.0.0.1, so you can kill one and watch.
 
 slotcast up                                 3 primaries and 3 replicas

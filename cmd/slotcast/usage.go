@@ -8,6 +8,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
+
+	"github.com/slotcast/slotcast/internal/config"
 )
 
 // refuseMistakes makes every slip on the command line a one-line error. Left
@@ -32,16 +34,27 @@ func usageError(c *cli.Context, format string, args ...any) error {
 func explainFlagError(c *cli.Context, err error, _ bool) error {
 	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
-		return usageError(c, "%s", strings.NewReplacer("flag -", "--", "for -", "for --", ": -", ": --", ": parse error", "").Replace(err.Error()))
+		text := strings.NewReplacer("flag -", "--", "for -", "for --", ": -", ": --", ": parse error", "").Replace(err.Error())
+		for _, flag := range c.Command.Flags {
+			if _, isTime := flag.(*cli.DurationFlag); isTime && strings.HasSuffix(text, "--"+flag.Names()[0]) {
+				text += "; give a unit, as in 5s"
+			}
+		}
+		return usageError(c, "%s", text)
 	}
-	return usageError(c, "unknown flag %q%s", "--"+name, suggest("--"+name, flagNames(c)))
+	hint := suggest("--"+name, flagNames(c))
+	isSetting := slices.ContainsFunc(config.Flags(), func(flag cli.Flag) bool { return slices.Contains(flag.Names(), name) })
+	if isSetting && c.Command.ArgsUsage == settingsArgs {
+		hint = "; settings for the nodes go after --"
+	}
+	return usageError(c, "unknown flag %q%s", "--"+name, hint)
 }
 
 func refuseUnknownCommand(c *cli.Context) error {
 	if !c.Args().Present() {
 		return cli.ShowAppHelp(c)
 	}
-	var names []string
+	names := []string{"--version"}
 	for _, command := range c.App.VisibleCommands() {
 		names = append(names, command.Name)
 	}
@@ -54,6 +67,8 @@ func refuseArguments(c *cli.Context) error {
 	}
 	return nil
 }
+
+const settingsArgs = "[-- SETTINGS FOR EVERY NODE]"
 
 // refuseAllButSettings is for commands that pass what follows "--" to their nodes.
 func refuseAllButSettings(c *cli.Context) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"sync"
 	"time"
 
@@ -43,6 +44,7 @@ func ReadStatus(ctx context.Context, target Target, interval time.Duration) (*St
 		node := &Node{Addr: target.Addr, Role: rolePrimary, Health: healthOnline, Load: first.loadSince(first)}
 		if first.Fields["role"] == "slave" {
 			node.Role = roleReplica
+			node.Upstream = &Upstream{net.JoinHostPort(first.Fields["master_host"], first.Fields["master_port"]), first.Fields["master_link_status"]}
 		}
 		return &Status{State: stateStandalone, Shards: []Shard{{Nodes: []*Node{node}}}}, nil
 	}

@@ -20,7 +20,11 @@ func (s *Status) WriteTable(out io.Writer) error {
 	nodes := allNodes(s.Shards)
 	if s.State == stateStandalone {
 		node := nodes[0]
-		_, err := fmt.Fprintf(out, "%s is a standalone %s; clients: %s\n", node.Addr, node.Role, figure(node.Load.Clients))
+		role := node.Role
+		if up := node.Upstream; up != nil {
+			role += Printable(" of " + up.Addr + ", with its link " + up.Link)
+		}
+		_, err := fmt.Fprintf(out, "%s is a standalone %s; clients: %s\n", node.Addr, role, figure(node.Load.Clients))
 		return err
 	}
 	online := 0

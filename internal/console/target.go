@@ -53,6 +53,8 @@ func Explain(addr string, err error) error {
 		return fmt.Errorf("nothing listens on %s: start a cluster with slotcast up, or name a node with --addr", addr)
 	case redis.HasErrorPrefix(err, "NOAUTH"):
 		return fmt.Errorf("%s needs a password: give it with --password or SLOTCAST_PASSWORD", addr)
+	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET):
+		return fmt.Errorf("%s closed the connection: if that port uses TLS, check --tls and --cert", addr)
 	default:
 		return fmt.Errorf("%s: %s", addr, cause(err))
 	}

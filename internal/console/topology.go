@@ -34,6 +34,14 @@ type Node struct {
 	Role   string `json:"role"`
 	Health string `json:"health"`
 	Load   *Load  `json:"load"` // nil unless it was measured
+	// Upstream is set on a standalone replica.
+	Upstream *Upstream `json:"upstream,omitempty"`
+}
+
+// Upstream is the node that a REPLICAOF link comes from.
+type Upstream struct {
+	Addr string `json:"addr"`
+	Link string `json:"link"` // "up" or "down"
 }
 
 // ReadShards returns the cluster as one node sees it, in the order of the slots.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -42,7 +44,7 @@ func Up(ctx context.Context, options UpOptions, out io.Writer) error {
 	w := &watcher{options: options, cluster: cluster, out: out}
 	err = w.run(ctx)
 	cluster.Stop()
-	fmt.Fprintln(out, "Stopped every node.")
+	w.reportStop()
 	return err
 }
 
@@ -102,10 +104,30 @@ func (o *UpOptions) settle() (err error) {
 			return fmt.Errorf("--http-port overlaps the nodes' ports %d-%d", first, first+o.size()-1)
 		}
 	}
-	if o.Dir != "" {
-		o.Dir, err = filepath.Abs(o.Dir)
+	if err := o.checkHTTPPorts(); err != nil || o.Dir == "" {
+		return err
 	}
-	return errors.Join(err, o.checkHTTPPorts())
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return err
+	}
+	return o.claimDir()
+}
+
+// claimDir ties the folder to one shape. Nodes with saved state would keep the
+// old shape, and wait for members that never start.
+func (o *UpOptions) claimDir() error {
+	shape := fmt.Sprintf("--shards %d --replicas %d", o.Shards, o.Replicas)
+	path := filepath.Join(o.Dir, "shape")
+	switch saved, err := os.ReadFile(path); {
+	case err == nil && string(saved) != shape:
+		return fmt.Errorf("%s holds a cluster of %s: use that shape, or another --dir", o.Dir, Printable(string(saved)))
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(shape), 0o600)
 }
 
 func (o *UpOptions) checkHTTPPorts() error {

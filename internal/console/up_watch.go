@@ -112,6 +112,20 @@ func (w *watcher) reportExits() {
 	}
 }
 
+func (w *watcher) reportStop() {
+	var revived []string
+	for _, node := range w.ended {
+		if launch.CheckPort(node.Port) != nil {
+			revived = append(revived, node.Addr())
+		}
+	}
+	if revived == nil {
+		fmt.Fprintln(w.out, "Stopped every node.")
+		return
+	}
+	fmt.Fprintf(w.out, "Stopped every node but those that you started by hand: %s.\n", strings.Join(revived, ", "))
+}
+
 // reportChanges prints the nodes whose role or health is new, and reports
 // whether any node answered.
 func (w *watcher) reportChanges(ctx context.Context) bool {
