@@ -65,9 +65,13 @@ func liveNodes(t *testing.T, n, replicas int) []*liveNode {
 		nodes[i].options = Options{
 			Dir: t.TempDir(), Bind: []netip.AddrPort{addr}, GossipKey: bytes.Repeat([]byte{7}, 32),
 			Settings: Settings{Address: Address{Port: 1, BusPort: addr.Port()}, NodeTimeout: time.Second},
-			Log:      zerolog.New(nodes[i]).Level(zerolog.InfoLevel),
+			Log:      zerolog.New(nodes[i]).Level(zerolog.InfoLevel).With().Timestamp().Logger(),
 		}
-		t.Cleanup(func() { nodes[i].stop(t) })
+		t.Cleanup(func() {
+			if nodes[i].stop(t); t.Failed() {
+				t.Logf("log of node %d:\n%s", i, &nodes[i].log)
+			}
+		})
 	}
 	for _, node := range nodes {
 		if replicas >= 0 {
@@ -80,8 +84,8 @@ func liveNodes(t *testing.T, n, replicas int) []*liveNode {
 func (n *liveNode) start(t *testing.T) *Cluster {
 	c, err := Open(n.options)
 	check(t, err)
+	n.cluster.Store(c) // as a real node listens before it starts
 	c.Start(n)
-	n.cluster.Store(c)
 	return c
 }
 

@@ -8,6 +8,7 @@ import (
 // How many node timeouts a joining node waits before it settles for no slots.
 const (
 	patienceForOwnName   = 15 // for an entry that may be its own to resolve
+	patienceForOwnPort   = 3  // for one to stop refusing, as a forwarded port does at first
 	patienceForOldHolder = 3  // for the node that holds its name to fall silent
 )
 
@@ -53,6 +54,17 @@ func (j *joining) count(wanted ...finding) int {
 	return n
 }
 
+// unlisted reports whether a node that has not found itself on the list should stop looking.
+func (j *joining) unlisted(waited, timeout time.Duration) bool {
+	switch {
+	case j.count(unasked, unreachable) > 0:
+		return waited >= patienceForOwnName*timeout
+	case j.count(absent) > 0:
+		return waited >= patienceForOwnPort*timeout
+	}
+	return true
+}
+
 // advanceJoin asks the listed peers, then joins their cluster or forms one with them.
 func (m *machine) advanceJoin() {
 	if m.hasPlace() {
@@ -65,8 +77,7 @@ func (m *machine) advanceJoin() {
 	position, waited := slices.Index(j.findings, myself), m.now.Sub(j.started)
 	switch {
 	case j.source != "":
-		knowsPosition := position >= 0 || j.count(unasked, unreachable) == 0 || waited >= patienceForOwnName*timeout
-		if knowsPosition && !m.now.Before(j.nextFetch) {
+		if (position >= 0 || j.unlisted(waited, timeout)) && !m.now.Before(j.nextFetch) {
 			j.nextFetch = m.now.Add(j.retryPause())
 			m.ask(j.source, m.compose(kindFetch, state{}))
 		}

@@ -77,6 +77,17 @@ func TestNodeWaitsForItsOwnNameToResolve(t *testing.T) {
 	w.within(2*simTimeout, all(agree(w.hosts...), serve(0, late)))
 }
 
+func TestNodeWaitsForItsOwnPortToAnswer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 1, 3, 0)
+	late := w.hosts[0]
+	late.rejects = 1 << late.index
+	w.start(w.hosts...)
+	w.throughout(2*simTimeout, alone(late))
+	late.rejects = 0
+	w.within(2*simTimeout, all(agree(w.hosts...), serve(0, late)))
+}
+
 func TestNodeWithoutItsStateFileTakesItsOldPlace(t *testing.T) {
 	w, h := sixNodes(t)
 	w.must(h[0], moveSlot(9000, h[0].self.ID))
@@ -200,7 +211,7 @@ func TestReturningNodeIsNotReadyBeforeItKnowsWhatItMissed(t *testing.T) {
 	w.stop(away)
 	newcomer := w.addHost()
 	w.start(newcomer)
-	w.run(2 * simTimeout)
+	w.run((patienceForOwnPort + 2) * simTimeout)
 	w.must(h[2], moveSlot(16383, h[0].self.ID))
 
 	// Its heartbeats are answered before any of its peers' are.
