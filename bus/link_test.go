@@ -102,13 +102,13 @@ func TestOldBacklogBecomesAGap(t *testing.T) {
 	send(toB, numbered("old", 1, 8))
 	eventually(t, "the backlog expires", func() bool { return toB.Stats().QueuedBytes == 0 })
 	a.SetLimits(Limits{})
+	lastLoss := time.Now()
 	send(toB, numbered("later", 2, 8))
 	between.reset()
-	thawed := time.Now()
 	between.freeze(false)
 
 	gap, _ := b.awaitGap(t)
-	if gap.Classic != slotsOf("old", "later") || gap.Shard != slotsOf() || gap.End.Before(thawed.Add(-time.Minute)) {
+	if gap.Classic != slotsOf("old", "later") || gap.Shard != slotsOf() || gap.End.Before(lastLoss) {
 		t.Errorf("a gap of %d that ends at %v, or in the wrong slots", gap.Messages, gap.End)
 	}
 }
@@ -117,8 +117,8 @@ func TestRestartedReceiverGetsAGapAndNoBacklog(t *testing.T) {
 	t.Parallel()
 	a, b, between, toB := linkedPair(t, Config{})
 	b.Close()
-	send(toB, numbered("backlog", 1, 8))
 	lastLoss := time.Now()
+	send(toB, numbered("backlog", 1, 8))
 	restarted := startNode(t, "b", Config{})
 	between.retarget(restarted.address())
 	a.await(t, "restarted b")
@@ -134,6 +134,23 @@ func TestRestartedReceiverGetsAGapAndNoBacklog(t *testing.T) {
 			t.Errorf("got messages %v", restarted.numbers)
 		}
 	})
+}
+
+// Whoever subscribed between the two has missed nothing, and must not be closed.
+func TestGapEndsAtItsLastMessageNotAtTheDiscard(t *testing.T) {
+	t.Parallel()
+	_, b, _, toB := linkedPair(t, Config{})
+	b.Close()
+	before := now()
+	send(toB, numbered("backlog", 1, 8))
+	after := now()
+
+	toB.sender.mu.Lock()
+	defer toB.sender.mu.Unlock()
+	toB.sender.discard()
+	if end := toB.sender.lost.End; end < before || end > after {
+		t.Errorf("the gap ends at %d, and its message was sent between %d and %d", end, before, after)
+	}
 }
 
 func TestRestartedSenderStartsAfresh(t *testing.T) {

@@ -48,6 +48,7 @@ type Sender struct {
 	attached bool     // whether there ever was a connection
 	written  uint64   // the highest offset handed to any connection
 	lastAck  instant
+	lastSend instant
 
 	pressure pressure
 	dropping bool
@@ -101,6 +102,7 @@ func (s *Sender) send(frames *Frames, selected selection) {
 	default:
 		flow := frames.appendTo(&s.queue, selected)
 		s.stats.Sent.add(flow)
+		s.lastSend = now()
 		pause = s.noteQueued(int(flow.Classic.Bytes + flow.Shard.Bytes))
 		s.work.raise()
 	}
@@ -183,7 +185,7 @@ func (s *Sender) discard() (messages uint64) {
 	s.queue.trim(s.queue.tail)
 	s.conn = nil
 	if messages > 0 {
-		lost.End = now()
+		lost.End = max(lost.End, s.lastSend)
 		s.stats.Dropped += messages
 		if !s.dropping {
 			s.stats.GapsSent++

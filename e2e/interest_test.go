@@ -98,7 +98,9 @@ func TestInterestRoutingNeverMissesANewSubscriber(t *testing.T) {
 	})
 
 	// The publisher's node still holds a lease from the process that was killed.
+	// A backlog would become a gap, whose end is only known to within a round trip.
 	awaitInterestLinks(t, 1, from)
+	awaitClusterInfo(t, "cluster_links_queued_bytes", 0, c.Nodes)
 	on.Restart()
 	raceSubscribes(on, from, "restarted", 20, nil)
 	from.Restart()

@@ -41,7 +41,7 @@ type profile struct {
 	name, libName, libVersion string
 	lastCommand               *command
 	activeAt                  time.Duration
-	subscribedAt              time.Duration // when it last went from no subscription to one
+	subscribedAt              time.Duration // when it was last told that it went from no subscription to one
 	queuedCommands            int32         // -1 outside MULTI
 	queuedBytes               int
 	protocol                  resp.Protocol

@@ -2,6 +2,8 @@ package server
 
 import (
 	"errors"
+	"math"
+	"time"
 
 	"github.com/slotcast/slotcast/internal/wire"
 	"github.com/slotcast/slotcast/pubsub"
@@ -58,6 +60,9 @@ const (
 	workPerName = 48
 )
 
+// unacknowledged stands for the time of a first subscription that still waits. It is owed nothing yet, so no gap closes it.
+const unacknowledged time.Duration = math.MaxInt64
+
 var errRightLost = errors.New("its user lost the right to a channel")
 
 func (c *client) subscribe(kind pubsub.Kind, names [][]byte) {
@@ -66,8 +71,7 @@ func (c *client) subscribe(kind pubsub.Kind, names [][]byte) {
 		return
 	}
 	if !c.sub.Subscribed() {
-		now := c.server.uptime()
-		c.update(func(p *profile) { p.subscribedAt = now })
+		c.update(func(p *profile) { p.subscribedAt = unacknowledged })
 	}
 	for i, name := range names {
 		c.continueEdit(len(name))
@@ -133,6 +137,10 @@ func (c *client) commitSubscriptions() {
 		for name := range c.edit.Ended(&c.sub, c.server.slotLost) {
 			c.out = c.sub.AppendUnsubscribed(c.out, c.protocol, pubsub.Shard, []byte(name))
 		}
+	}
+	if c.subscribedAt == unacknowledged {
+		now := c.server.uptime()
+		c.update(func(p *profile) { p.subscribedAt = now })
 	}
 	c.edit.Unmute(&c.sub)
 	c.sub.SetProtocol(c.protocol)
