@@ -79,7 +79,10 @@ func describeMachine() string {
 func (m match) rows(players []*player) []row {
 	rows := make([]row, len(m.figures))
 	for i, figure := range m.figures {
-		rows[i] = row{Load: m.name, About: m.about, Unit: figure.unit, Cells: map[string]*cell{}, MustReach: figure.mustReach, Aim: figure.aim}
+		rows[i] = row{Load: m.name, About: m.about, Unit: figure.unit, Cells: map[string]*cell{}}
+		if slices.ContainsFunc(m.servers, func(s *server) bool { return s.isPeer }) { // a target is a ratio to peers
+			rows[i].MustReach, rows[i].Aim = figure.mustReach, figure.aim
+		}
 		rows[i].Fault, rows[i].Limit = m.isFault, figure.limit
 		if len(m.figures) > 1 || m.isFault {
 			rows[i].Load += ": " + figure.name

@@ -10,7 +10,7 @@ import (
 )
 
 func playerWith(name string, failure error, values ...float64) *player {
-	p := &player{server: &server{name: name}, failure: failure}
+	p := &player{server: &server{name: name, isPeer: name != subject}, failure: failure}
 	for _, value := range values {
 		p.samples = append(p.samples, sample{values: []float64{value}})
 	}
