@@ -13,6 +13,8 @@ import (
 const (
 	// ReadSize is the buffer that a connection holds while it reads ordinary commands.
 	ReadSize = 64 << 10
+	// floodSize is the buffer after a read that filled one. More input at a time makes fewer writes.
+	floodSize = 256 << 10
 	// A connection that sends nothing for one or two of these gives up its goroutine.
 	parkAfter = 200 * time.Millisecond
 )
@@ -22,6 +24,7 @@ type reader struct {
 	conn   *Conn
 	buffer *block.Block // only while reading, or holding part of a command
 	active bool         // since the deadline was set
+	filled bool         // by the last read
 	err    error
 }
 
@@ -87,7 +90,7 @@ func (r *reader) readFrom(fd uintptr) bool {
 
 // received hands the handler a buffer that has grown by n bytes.
 func (r *reader) received(n int) {
-	r.active = true
+	r.active, r.filled = true, n == r.buffer.Room()
 	if r.conn.Closing() {
 		r.err = io.EOF
 		return
@@ -110,6 +113,8 @@ func (r *reader) room() []byte {
 	switch {
 	case r.buffer == nil || cap(r.buffer.Bytes) < ReadSize:
 		r.resize(ReadSize)
+	case r.filled && cap(r.buffer.Bytes) < floodSize:
+		r.resize(floodSize)
 	case r.buffer.Room() < ReadSize/8:
 		r.resize(cap(r.buffer.Bytes) + min(3*cap(r.buffer.Bytes), 256<<20))
 		r.conn.hub.CheckTotal()
