@@ -137,3 +137,24 @@ func TestInterestRoutingOutlastsAFrozenPublisher(t *testing.T) {
 	}
 	awaitInterestLinks(t, 1, from)
 }
+
+// BenchmarkSubscribe times new subscriptions on one of six nodes, from the command to its acknowledgement.
+func BenchmarkSubscribe(b *testing.B) {
+	for _, routing := range []string{"broadcast", "interest"} {
+		for _, pipeline := range []int{1, 1000} {
+			b.Run(fmt.Sprintf("%s/pipeline=%d", routing, pipeline), func(b *testing.B) {
+				subscriber := harness.StartCluster(b, "--publish-routing", routing).Nodes[0].Dial()
+				for round := 0; b.Loop(); round++ {
+					var commands strings.Builder
+					for i := range pipeline {
+						fmt.Fprintf(&commands, "SUBSCRIBE room.%d.%d\r\n", round, i)
+					}
+					subscriber.SendRaw(commands.String())
+					for range pipeline {
+						subscriber.Next()
+					}
+				}
+			})
+		}
+	}
+}

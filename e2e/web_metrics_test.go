@@ -107,6 +107,25 @@ func TestMetricsShowWhatInterestRoutingSaved(t *testing.T) {
 	})
 }
 
+func TestMetricsCountAGapAndAResumedLink(t *testing.T) {
+	t.Parallel()
+	c, site := startWatched(t, launch.Options{Shards: 2})
+	peer, publisher := c.Nodes[1], c.Nodes[0].Dial()
+	publisher.Check("PUBLISH news delivered", ":0")
+	awaitClusterInfo(t, "cluster_links_queued_bytes", 0, c.Nodes)
+
+	peer.Kill()
+	for range 3 {
+		publisher.Check("PUBLISH news dropped", ":0")
+	}
+	peer.Restart()
+	site.awaitMetrics(map[string]float64{
+		"bus_gaps_sent_total" + peerLabel(peer):        1,
+		"bus_messages_dropped_total" + peerLabel(peer): 3,
+		"bus_resends_total" + peerLabel(peer):          1,
+	})
+}
+
 func TestMetricsCountAFailover(t *testing.T) {
 	t.Parallel()
 	site := newHTTPSite(t)
