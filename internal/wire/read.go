@@ -13,8 +13,6 @@ import (
 const (
 	// ReadSize is the buffer that a connection holds while it reads ordinary commands.
 	ReadSize = 64 << 10
-	// floodSize is the buffer after a read that filled one. More input at a time makes fewer writes.
-	floodSize = 256 << 10
 	// A connection that sends nothing for one or two of these gives up its goroutine.
 	parkAfter = 200 * time.Millisecond
 )
@@ -113,9 +111,8 @@ func (r *reader) room() []byte {
 	switch {
 	case r.buffer == nil || cap(r.buffer.Bytes) < ReadSize:
 		r.resize(ReadSize)
-	case r.filled && cap(r.buffer.Bytes) < floodSize:
-		r.resize(floodSize)
-	case r.buffer.Room() < ReadSize/8:
+	case r.buffer.Room() < ReadSize/8,
+		r.filled && cap(r.buffer.Bytes) == ReadSize: // more input at a time makes fewer writes
 		r.resize(cap(r.buffer.Bytes) + min(3*cap(r.buffer.Bytes), 256<<20))
 		r.conn.hub.CheckTotal()
 	}
