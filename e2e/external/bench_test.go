@@ -11,6 +11,7 @@ import (
 	"github.com/slotcast/slotcast/e2e/harness"
 	"github.com/slotcast/slotcast/internal/bench"
 	"github.com/slotcast/slotcast/internal/launch"
+	"github.com/slotcast/slotcast/internal/load"
 )
 
 func TestBenchMeasuresOtherClusters(t *testing.T) {
@@ -54,5 +55,6 @@ func startForeignCluster(t *testing.T, stem string) string {
 		conn := harness.Dial(t, addr)
 		harness.EventuallyEqual(t, "cluster_state", "ok", func() string { return conn.Do("CLUSTER", "INFO").Fields()["cluster_state"] })
 	}
+	harness.EventuallyEqual(t, "the probe's error", nil, func() error { return load.Probe(t.Context(), load.Unsharded(addrs...)) })
 	return addrs[0]
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -106,6 +105,7 @@ func (d *deployment) configure(ctx context.Context) error {
 				return err
 			}
 		}
+		return poll(ctx, formingPause, func() error { return load.Probe(ctx, d.topology) })
 	}
 	return nil
 }
@@ -124,13 +124,7 @@ func (d *deployment) replicate(ctx context.Context, replica *redis.Client) error
 }
 
 func (d *deployment) checkFormed(ctx context.Context, node int) error {
-	err := withClient(d.addr(node), func(c *redis.Client) error {
-		// Redis and Valkey drop what they would send on a link that is not up yet.
-		if strings.Contains(c.ClusterNodes(ctx).Val(), "disconnected") {
-			return errors.New("a bus link is still down")
-		}
-		return expect(c.ClusterInfo(ctx), "cluster_state:ok")
-	})
+	err := withClient(d.addr(node), func(c *redis.Client) error { return expect(c.ClusterInfo(ctx), "cluster_state:ok") })
 	if err != nil {
 		return err
 	}
