@@ -26,23 +26,25 @@ func kindOf(m *Message) Kinds {
 // Below it, copying into pooled chunks is cheaper than making garbage.
 const sharedFrameSize = 64 << 10
 
-// Frames is a batch of messages, encoded once for any number of links.
+// Frames is a batch of messages, encoded once for any number of links. It is
+// for one goroutine at a time.
 type Frames struct {
 	messages []Message
-	data     []byte   // the small frames, back to back
-	ends     []int    // where each message ends in data; a shared one takes no room
-	shared   [][]byte // the large frames, in order
+	data     []byte           // the small frames, back to back
+	bounds   []int            // message i is data[bounds[i]:bounds[i+1]]; a shared one takes no room
+	shared   map[int32][]byte // the large frames, by message
+	ofKinds  []int32          // scratch space
 	kinds    Kinds
 	flow     Flow
 }
 
-var framesPool = sync.Pool{New: func() any { return new(Frames) }}
+var framesPool = sync.Pool{New: func() any { return &Frames{shared: map[int32][]byte{}} }}
 
 // Encode encodes a batch, which must stay unchanged until Release. It allocates
 // only for messages of 64 KiB or more.
 func Encode(messages []Message) *Frames {
 	f := framesPool.Get().(*Frames)
-	data, ends := f.data, f.ends
+	data, bounds := f.data, append(f.bounds, 0)
 	for i := range messages {
 		m := &messages[i]
 		kind := frameClassic
@@ -55,34 +57,40 @@ func Encode(messages []Message) *Frames {
 			f.flow.count(m.Shard, len(data)-start)
 		} else {
 			shared := appendFrame(make([]byte, 0, size+2*binary.MaxVarintLen32), kind, m.Channel, m.Payload)
-			f.shared = append(f.shared, shared)
+			f.shared[int32(i)] = shared
 			f.flow.count(m.Shard, len(shared))
 		}
-		ends = append(ends, len(data))
+		bounds = append(bounds, len(data))
 		f.kinds |= kindOf(m)
 	}
-	f.messages, f.data, f.ends = messages, data, ends
+	f.messages, f.data, f.bounds = messages, data, bounds
 	return f
 }
 
 // Release recycles the frames.
 func (f *Frames) Release() {
 	clear(f.shared)
-	*f = Frames{data: f.data[:0], ends: f.ends[:0], shared: f.shared[:0]}
+	*f = Frames{data: f.data[:0], bounds: f.bounds[:0], shared: f.shared, ofKinds: f.ofKinds}
 	framesPool.Put(f)
 }
 
-// selection picks messages from Frames: by flag if it has flags, else by kind.
+// selection picks messages from Frames: by kind, or else by index.
 type selection struct {
-	kinds Kinds
-	flags []bool
+	kinds   Kinds
+	indexes []int32 // ascending
 }
 
-func (s selection) has(f *Frames, i int) bool {
-	if s.flags != nil {
-		return s.flags[i]
+func (s selection) indexesIn(f *Frames) []int32 {
+	if s.kinds == 0 {
+		return s.indexes
 	}
-	return s.kinds&kindOf(&f.messages[i]) != 0
+	f.ofKinds = f.ofKinds[:0]
+	for i := range f.messages {
+		if s.kinds&kindOf(&f.messages[i]) != 0 {
+			f.ofKinds = append(f.ofKinds, int32(i))
+		}
+	}
+	return f.ofKinds
 }
 
 // appendTo queues the selected frames, copying neighbours in one piece.
@@ -92,26 +100,20 @@ func (f *Frames) appendTo(q *queue, selected selection) Flow {
 		return f.flow
 	}
 	var flow Flow
-	runStart, start, shared := 0, 0, f.shared
-	for i, end := range f.ends {
-		wanted, isShared := selected.has(f, i), end == start
-		if isShared || !wanted {
-			q.write(f.data[runStart:start])
-			runStart = end
-		}
+	var runStart, runEnd int
+	for _, i := range selected.indexesIn(f) {
+		start, end := f.bounds[i], f.bounds[i+1]
 		size := end - start
-		if isShared {
-			size = len(shared[0])
-			if wanted {
-				q.share(shared[0])
-			}
-			shared = shared[1:]
+		if start != runEnd || size == 0 {
+			q.write(f.data[runStart:runEnd])
+			runStart = start
 		}
-		if wanted {
-			flow.count(f.messages[i].Shard, size)
+		if runEnd = end; size == 0 {
+			q.share(f.shared[i])
+			size = len(f.shared[i])
 		}
-		start = end
+		flow.count(f.messages[i].Shard, size)
 	}
-	q.write(f.data[runStart:])
+	q.write(f.data[runStart:runEnd])
 	return flow
 }

@@ -68,7 +68,11 @@ func TestAnySelectionArrivesIntact(t *testing.T) {
 			}
 			selected := selection{kinds: Kinds(random.IntN(4))}
 			if selected.kinds == 0 {
-				selected.flags = flags
+				for i := range batch {
+					if flags[i] {
+						selected.indexes = append(selected.indexes, int32(i))
+					}
+				}
 			}
 			for i, m := range batch {
 				if selected.kinds == 0 && flags[i] || selected.kinds&kindOf(&m) != 0 {

@@ -77,7 +77,7 @@ func (p *Peer) ID() string { return p.id }
 func (p *Peer) Send(frames *Frames, kinds Kinds) { p.sender.Send(frames, kinds) }
 
 // SendSelected is [Sender.SendSelected] on the link to the peer.
-func (p *Peer) SendSelected(frames *Frames, selected []bool) { p.sender.SendSelected(frames, selected) }
+func (p *Peer) SendSelected(frames *Frames, indexes []int32) { p.sender.SendSelected(frames, indexes) }
 
 // Mark is [Sender.Mark] on the link to the peer.
 func (p *Peer) Mark(payload []byte) { p.sender.Mark(payload) }

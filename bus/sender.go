@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -83,10 +82,10 @@ func (s *Sender) Send(frames *Frames, kinds Kinds) {
 	}
 }
 
-// SendSelected is Send for each message i of the batch with selected[i].
-func (s *Sender) SendSelected(frames *Frames, selected []bool) {
-	if slices.Contains(selected, true) {
-		s.send(frames, selection{flags: selected})
+// SendSelected is Send for the messages with these indexes, which must ascend.
+func (s *Sender) SendSelected(frames *Frames, indexes []int32) {
+	if len(indexes) > 0 {
+		s.send(frames, selection{indexes: indexes})
 	}
 }
 
@@ -139,11 +138,10 @@ func (s *Sender) PassOn(gap *Gap) {
 
 func (s *Sender) drop(frames *Frames, selected selection) {
 	s.lost = cmp.Or(s.lost, new(loss))
-	for i := range frames.messages {
-		if m := &frames.messages[i]; selected.has(frames, i) {
-			s.lost.add(m.Shard, s.slot(m.Channel))
-			s.stats.Dropped++
-		}
+	for _, i := range selected.indexesIn(frames) {
+		m := &frames.messages[i]
+		s.lost.add(m.Shard, s.slot(m.Channel))
+		s.stats.Dropped++
 	}
 	s.lost.End = now()
 }

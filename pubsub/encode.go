@@ -71,7 +71,7 @@ func (b *batch) listDeliveries(audience int32, protocol resp.Protocol, maxBytes 
 		index := b.audiences[a].route
 		rt := &b.routes[index]
 		overhead := len(b.header(rt, protocol)) + maxFraming
-		for i := b.groups[rt.group].first; i != none; i = b.links[i].nextInGroup {
+		for i := b.grouping.Groups[rt.group].first; i != none; i = b.grouping.links[i].nextInGroup {
 			deliveries = append(deliveries, newDelivery(i, index))
 			size += overhead
 			if length := len(b.messages[i].Payload); length < minSharedPayload {
@@ -93,7 +93,7 @@ func (b *batch) header(rt *route, protocol resp.Protocol) []byte {
 	if rt.headers[protocol] != nil {
 		return rt.headers[protocol]
 	}
-	channel, word := b.groups[rt.group].channel, replyWords[rt.topic.kind].message
+	channel, word := b.grouping.Groups[rt.group].Channel, replyWords[rt.topic.kind].message
 	out := b.reserve(len(word) + len(rt.topic.name) + len(channel) + 3*maxFraming)
 	if rt.glob != nil {
 		out = resp.AppendBulk(resp.AppendBulk(protocol.AppendPush(out, 4), word), rt.topic.name)
@@ -105,13 +105,13 @@ func (b *batch) header(rt *route, protocol resp.Protocol) []byte {
 }
 
 // Echoes reports whether the publisher itself receives message i.
-func (b *batch) Echoes(i int) bool { return b.groups[b.links[i].group].echoed }
+func (b *batch) Echoes(i int) bool { return b.reach[b.grouping.GroupOf(i)].echoed }
 
 // AppendEcho appends the publisher's own copies of message i, for which Echoes is
 // true. It stops once dst is over maxBytes, and the publisher must then be disconnected.
 func (b *batch) AppendEcho(dst []byte, protocol resp.Protocol, i, maxBytes int) []byte {
-	group, payload := b.links[i].group, b.messages[i].Payload
-	for r := int(b.groups[group].firstRoute); r < len(b.routes) && b.routes[r].group == group; r++ {
+	group, payload := b.grouping.GroupOf(i), b.messages[i].Payload
+	for r := int(b.reach[group].firstRoute); r < len(b.routes) && b.routes[r].group == group; r++ {
 		if rt := &b.routes[r]; rt.echoed && len(dst) <= maxBytes {
 			dst = resp.AppendBulk(append(dst, b.header(rt, protocol)...), payload)
 		}

@@ -1,10 +1,7 @@
 package pubsub
 
 import (
-	"bytes"
-	"hash/maphash"
 	"iter"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -28,27 +25,18 @@ type Fanout[S any] struct {
 // batch is the part of a Fanout that does not depend on who the subscribers are.
 type batch struct {
 	messages  []Message
-	links     []messageLink // one per message
-	groups    []group
-	groupAt   []int32 // a hash table of indexes into groups, plus one
+	grouping  Grouping
+	reach     []reach // by group
 	routes    []route
 	audiences []audience
 	encoder
 }
 
-// none ends a list that is linked by index.
-const none = -1
-
-type messageLink struct{ group, nextInGroup int32 }
-
-// group is the messages of a batch that have one channel.
-type group struct {
-	channel     []byte
-	shard       bool
-	first, last int32 // messages
-	receivers   int32
-	firstRoute  int32
-	echoed      bool // the publisher is among the receivers
+// reach is who receives a group's messages.
+type reach struct {
+	receivers  int32
+	firstRoute int32
+	echoed     bool // the publisher is among the receivers
 }
 
 // route is one way that a group reaches subscribers: by its channel, or by a pattern.
@@ -68,8 +56,6 @@ type audience struct {
 	runs           [2][]block.Piece // by protocol, encoded on first use
 }
 
-var groupSeed = maphash.MakeSeed()
-
 // Match finds the receivers of messages. The publisher, which may be nil, is
 // left out of Deliveries: its own copies come from AppendEcho.
 func (r *Registry[S]) Match(messages []Message, publisher *Subscriber[S]) *Fanout[S] {
@@ -77,7 +63,9 @@ func (r *Registry[S]) Match(messages []Message, publisher *Subscriber[S]) *Fanou
 	if f == nil {
 		f = &Fanout[S]{registry: r, stripe: r.lock.stripe()}
 	}
-	f.groupByChannel(messages)
+	f.messages = messages
+	f.grouping.Fill(messages)
+	f.reach = zeroed(f.reach, len(f.grouping.Groups))
 
 	f.stripe.RLock()
 	f.findRoutes()
@@ -87,30 +75,6 @@ func (r *Registry[S]) Match(messages []Message, publisher *Subscriber[S]) *Fanou
 	}
 	f.formAudiences(publisherID)
 	return f
-}
-
-func (b *batch) groupByChannel(messages []Message) {
-	b.messages = messages
-	b.links = slices.Grow(b.links[:0], len(messages))[:len(messages)]
-	size := 2 << bits.Len(uint(len(messages)))
-	b.groupAt = slices.Grow(b.groupAt[:0], size)[:size]
-	clear(b.groupAt)
-
-	for i := range messages {
-		m, index := &messages[i], int32(i)
-		at := int(maphash.Bytes(groupSeed, m.Channel)) & (size - 1)
-		for ; b.groupAt[at] != 0; at = (at + 1) & (size - 1) {
-			if g := &b.groups[b.groupAt[at]-1]; g.shard == m.Shard && bytes.Equal(g.channel, m.Channel) {
-				b.links[g.last].nextInGroup, g.last = index, index
-				break
-			}
-		}
-		if b.groupAt[at] == 0 {
-			b.groups = append(b.groups, group{channel: m.Channel, shard: m.Shard, first: index, last: index})
-			b.groupAt[at] = int32(len(b.groups))
-		}
-		b.links[i] = messageLink{group: b.groupAt[at] - 1, nextInGroup: none}
-	}
 }
 
 // What may be spent on patterns under the lock, in byte comparisons at worst.
@@ -123,20 +87,20 @@ const (
 func (f *Fanout[S]) findRoutes() {
 	r := f.registry
 	matched, cost := 0, 0
-	for i := range f.groups {
-		g, kind := &f.groups[i], Channel
-		if g.shard {
+	for i := range f.grouping.Groups {
+		g, kind := &f.grouping.Groups[i], Channel
+		if g.Shard {
 			kind = Shard
 		}
-		if t := r.topics[kind].byName[string(g.channel)]; t != nil {
+		if t := r.topics[kind].byName[string(g.Channel)]; t != nil {
 			f.routes = append(f.routes, route{group: int32(i), topic: t})
 		}
-		if g.shard || len(r.topics[Pattern].byName) == 0 {
+		if g.Shard || len(r.topics[Pattern].byName) == 0 {
 			continue
 		}
-		for glob, t := range r.patterns.Candidates(g.channel) {
+		for glob, t := range r.patterns.Candidates(g.Channel) {
 			f.routes = append(f.routes, route{group: int32(i), topic: t, glob: glob})
-			cost += candidateCost + len(t.name)*len(g.channel)
+			cost += candidateCost + len(t.name)*len(g.Channel)
 		}
 		if cost > matchingBudget {
 			// Crafted patterns must slow only this publisher. A topic that loses its
@@ -154,7 +118,7 @@ func (f *Fanout[S]) findRoutes() {
 // dropMismatches tries the routes from an index on, and returns how many are left in all.
 func (b *batch) dropMismatches(from int) int {
 	kept := slices.DeleteFunc(b.routes[from:], func(rt route) bool {
-		return rt.glob != nil && !rt.glob.Match(b.groups[rt.group].channel)
+		return rt.glob != nil && !rt.glob.Match(b.grouping.Groups[rt.group].Channel)
 	})
 	b.routes = b.routes[:from+len(kept)]
 	return len(b.routes)
@@ -169,7 +133,7 @@ func (f *Fanout[S]) formAudiences(publisher subscriberID) {
 	f.audiences = append(f.audiences, audience{splitBy: none})
 	for i := range f.routes {
 		rt, index := &f.routes[i], int32(i)
-		g := &f.groups[rt.group]
+		g := &f.reach[rt.group]
 		for _, m := range rt.topic.members() {
 			if m.id == publisher {
 				if !g.echoed {
@@ -197,7 +161,7 @@ func (f *Fanout[S]) formAudiences(publisher subscriberID) {
 }
 
 // Receivers returns the number of deliveries of message i, as PUBLISH reports it.
-func (b *batch) Receivers(i int) int { return int(b.groups[b.links[i].group].receivers) }
+func (b *batch) Receivers(i int) int { return int(b.reach[b.grouping.GroupOf(i)].receivers) }
 
 // Deliveries yields each subscriber's sink with its messages, in the order
 // published. The pieces are valid until Done. A subscriber that is owed more
@@ -224,13 +188,8 @@ func (f *Fanout[S]) Done() {
 		f.audienceOf[id] = 0
 	}
 	f.recipients, f.messages = f.recipients[:0], nil
-	f.groups, f.routes, f.audiences = emptied(f.groups), emptied(f.routes), emptied(f.audiences)
+	f.grouping.Clear()
+	f.routes, f.audiences = emptied(f.routes), emptied(f.audiences)
 	f.release()
 	f.registry.fanouts.Put(f)
-}
-
-// emptied keeps a slice's capacity, and lets go of what its elements point to.
-func emptied[T any](list []T) []T {
-	clear(list)
-	return list[:0]
 }

@@ -61,11 +61,12 @@ func TestOnlyWantedMessagesAreSent(t *testing.T) {
 func TestShardMessagesArePickedOnlyForTheShard(t *testing.T) {
 	simulate(t, func(t *testing.T, p *pair) {
 		p.enable().subscribe(pubsub.Channel, "a")
-		selection := Select([]pubsub.Message{{Channel: []byte("a")}, {Channel: []byte("a"), Shard: true}, {Channel: []byte("b")}})
+		a, shardA, b := pubsub.Message{Channel: []byte("a")}, pubsub.Message{Channel: []byte("a"), Shard: true}, pubsub.Message{Channel: []byte("b")}
+		selection := Select([]pubsub.Message{a, shardA, b, a, b, shardA})
 		defer selection.Release()
-		for _, shard := range []bool{false, true} {
-			if _, saved := selection.Pick(p.view, shard); saved != 1 || !slices.Equal(selection.Picked, []bool{true, shard, false}) {
-				t.Errorf("shard %v: picked %v and saved %d", shard, selection.Picked, saved)
+		for shard, want := range map[bool][]int32{false: {0, 3}, true: {0, 1, 3, 5}} {
+			if picked, saved := selection.Pick(p.view, shard); saved != 2 || !slices.Equal(picked, want) {
+				t.Errorf("shard %v: picked %v and saved %d", shard, picked, saved)
 			}
 		}
 	})

@@ -67,8 +67,8 @@ func (m *Mesh) sendByInterest(targets []route, frames *bus.Frames, messages []bu
 		picked, saved := selection.Pick(to.interest, to.kinds == bus.All)
 		if saved == 0 {
 			to.link.Send(frames, to.kinds)
-		} else if picked > 0 {
-			to.link.SendSelected(frames, selection.Picked)
+		} else {
+			to.link.SendSelected(frames, picked)
 		}
 		allSaved += saved
 	}
@@ -77,11 +77,13 @@ func (m *Mesh) sendByInterest(targets []route, frames *bus.Frames, messages []bu
 
 // sendAfterMove also sends the former shard the messages for its slots.
 func (r *routes) sendAfterMove(frames *bus.Frames, messages []bus.Message) {
-	selected := make([]bool, len(messages))
 	for _, to := range r.peers {
 		wasMate := leadsTo(r.former.mates, to.link)
+		var selected []int32
 		for i, message := range messages {
-			selected[i] = !message.Shard || to.kinds == bus.All || wasMate && r.former.slots.Has(slots.Of(message.Channel))
+			if !message.Shard || to.kinds == bus.All || wasMate && r.former.slots.Has(slots.Of(message.Channel)) {
+				selected = append(selected, int32(i))
+			}
 		}
 		to.link.SendSelected(frames, selected)
 	}
