@@ -37,6 +37,8 @@ type setup struct {
 	aclUser            bool
 	busSecret, metrics bool
 	resp3, multi       bool
+	// byInterest is slotcast's publish-routing, unless a server's own settings differ.
+	byInterest bool
 }
 
 const clusterShards, clusterReplicas = 3, 1

@@ -23,6 +23,7 @@ func suites() []suite {
 		{"crosscheck", []string{"redis", "valkey"}, 3, crosscheckScenarios()},
 		{"wide", []string{"redis"}, 3, wideScenarios()},
 		{"cores", []string{"slotcast-1core"}, 3, coreScenarios()},
+		{"routing", []string{"slotcast-broadcast"}, 7, routingScenarios()},
 		{"faults", []string{"redis"}, 1, faultScenarios()},
 	}
 }

@@ -29,6 +29,9 @@ func startSlotcast(ctx context.Context, d *deployment) error {
 	if d.cluster {
 		args = append(args, "--peers", strings.Join(d.addrs(), ","), "--replicas", strconv.Itoa(clusterReplicas))
 	}
+	if d.byInterest {
+		args = append(args, "--publish-routing", "interest")
+	}
 	if d.busSecret {
 		args = append(args, "--cluster-secret", rand.Text()+rand.Text())
 	}

@@ -31,6 +31,7 @@ func (o *options) allServers() []*server {
 	return []*server{
 		{name: subject, about: "the binary given by --slotcast", program: o.binary, args: args, start: startSlotcast},
 		{name: "slotcast-1core", about: "the same with GOMAXPROCS=1", program: o.binary, args: args, env: []string{"GOMAXPROCS=1"}, start: startSlotcast},
+		{name: "slotcast-broadcast", about: "the same, never routing by interest", program: o.binary, args: append([]string{"--publish-routing", "broadcast"}, args...), start: startSlotcast},
 		{name: "baseline", about: "the binary given by --baseline", program: o.baseline, start: startSlotcast},
 		{name: "redis", about: "Redis without persistence", program: redis, isPeer: true, start: startRedis},
 		{name: "redis-threads", about: "the same with io-threads 2", program: redis, isPeer: true, args: threaded, start: startRedis},
