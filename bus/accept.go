@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/slotcast/slotcast/bus/direct"
 )
 
 const maxPendingHandshakes = 512
@@ -90,9 +92,9 @@ func (b *Bus) serve(socket net.Conn) error {
 			Msg("refused a bus connection: only one of the two nodes has a cluster-secret")
 		return errWrongSecret
 	}
-	conn := socket
+	conn := direct.Wrap(socket)
 	if b.tls != nil {
-		conn = tls.Server(socket, b.tls)
+		conn = tls.Server(conn, b.tls)
 	}
 	greeting, request, err := b.receiveHello(conn)
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/slotcast/slotcast/bus/linger"
 )
 
 const heartbeatsPerTimeout = 4
@@ -24,6 +26,7 @@ type Bus struct {
 	log       zerolog.Logger
 	rareLog   zerolog.Logger // for what strangers can cause at will
 	handler   Handler
+	strain    *linger.Strain
 	listeners []net.Listener
 	pending   pendingHandshakes
 	gossip    chan net.Conn
@@ -46,6 +49,7 @@ func Listen(config Config) (*Bus, error) {
 	b := &Bus{
 		boot: newID(), slot: config.Slot, log: config.Log,
 		rareLog:   config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
+		strain:    linger.NewStrain(),
 		gossip:    make(chan net.Conn),
 		newLimits: newSignal(),
 		peers:     make(map[string]*Peer),

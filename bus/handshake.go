@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-msgpack/v2/codec"
+
+	"github.com/slotcast/slotcast/bus/direct"
 )
 
 const protocolVersion = 1
@@ -104,7 +106,7 @@ func (b *Bus) dial(ctx context.Context, address, to string, why purpose, request
 	defer context.AfterFunc(ctx, func() { hangUp(socket) })()
 	_ = socket.SetDeadline(time.Now().Add(handshakeTimeout))
 
-	conn, answer, err := b.greet(socket, hello{protocolVersion, why, *b.nodeID.Load(), b.boot, to})
+	conn, answer, err := b.greet(direct.Wrap(socket), hello{protocolVersion, why, *b.nodeID.Load(), b.boot, to})
 	switch {
 	case errors.Is(err, io.EOF):
 		err = errors.New("closed during the handshake: is this a bus port, and has it the same cluster-secret?")

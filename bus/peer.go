@@ -66,7 +66,7 @@ func newPeer(b *Bus, id string) *Peer {
 		stopDialing: func() {},
 	}
 	p.ctx, p.cancel = context.WithCancel(b.ctx)
-	p.sender = NewSender(SenderConfig{Slot: b.slot, Log: p.log})
+	p.sender = NewSender(SenderConfig{Slot: b.slot, Strain: b.strain, Log: p.log})
 	return p
 }
 

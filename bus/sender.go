@@ -21,7 +21,9 @@ type SenderConfig struct {
 	// Paced makes a link that falls behind slow its publishers a little and then
 	// drop, rather than make them wait.
 	Paced bool
-	Log   zerolog.Logger
+	// Strain, if set, makes writes rarer while the machine is out of processor time.
+	Strain *linger.Strain
+	Log    zerolog.Logger
 }
 
 // Sender is the sending end of a link. It keeps a stream of frames until the
@@ -61,10 +63,12 @@ type Sender struct {
 // NewSender returns a Sender that queues until [Sender.Serve] connects it. Its
 // owner must call [Sender.Tick] a few times per timeout.
 func NewSender(config SenderConfig) *Sender {
-	return &Sender{
+	s := &Sender{
 		stream: newID(), slot: config.Slot, paced: config.Paced, log: config.Log,
-		work: newSignal(), gate: linger.Gate{Flood: linger.Pipelines}, limits: config.Limits.withDefaults(),
+		work: newSignal(), limits: config.Limits.withDefaults(),
 	}
+	s.gate = linger.Gate{Flood: linger.Pipelines, Strain: config.Strain, Full: s.hasFullWrite}
+	return s
 }
 
 // SetLimits applies at once.

@@ -7,6 +7,8 @@ import (
 	"net"
 	"runtime"
 	"time"
+
+	"github.com/slotcast/slotcast/bus/direct"
 )
 
 // resumeRequest opens a data connection: the Receiver says how far it got.
@@ -115,10 +117,16 @@ func (s *Sender) readAcks(conn net.Conn) error {
 	}
 }
 
+// hasFullWrite reports whether what is unwritten would fill the receiver's buffer.
+func (s *Sender) hasFullWrite() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queue.tail-s.written >= busyBufferSize
+}
+
 // writeFrom writes whatever is queued, so writes grow with load.
 func (s *Sender) writeFrom(conn net.Conn, offset uint64, stop <-chan struct{}) error {
 	var lent loan
-	var unwritten net.Buffers
 	for {
 		start := offset
 		s.mu.Lock()
@@ -134,9 +142,8 @@ func (s *Sender) writeFrom(conn net.Conn, offset uint64, stop <-chan struct{}) e
 		s.written = max(s.written, offset)
 		s.mu.Unlock()
 
-		unwritten = lent.buffers
 		// After an error the loan is left to the garbage collector.
-		if _, err := unwritten.WriteTo(conn); err != nil {
+		if err := direct.WriteAll(conn, lent.buffers); err != nil {
 			return err
 		}
 		s.gate.Wrote()

@@ -3,7 +3,8 @@
 // A write costs as much as a hundred messages do, so a writer that keeps up with
 // a flood spends the machine on system calls. Waiting a moment makes them many
 // times fewer. Only a sustained flood is made to wait: a lone message, a burst
-// or a stream that the server takes in its stride never is.
+// or a stream that the server takes in its stride never is. On a machine that has
+// run out of processor time, a slower flood counts, and waits longer: see Strain.
 package linger
 
 import (
@@ -41,18 +42,25 @@ const (
 // Gate belongs to one writer.
 type Gate struct {
 	Flood
+	// Strain, if set, makes waits longer and easier to earn while it lasts.
+	Strain *Strain
+	// Full, if set, reports that a larger write would gain nothing.
+	Full func() bool
 
 	// credit rises with the flood's messages, and falls with others.
 	// It stops at maxCredit, so that publishers mostly just read it.
 	credit atomic.Int64
 
 	floodSince, wroteAt, restUntil time.Time
-	rest                           time.Duration
+	rest, restStep                 time.Duration
 }
 
 // Count notes a batch that was queued, and whether it is of the gate's kind of
 // flood. Any goroutine may call it.
 func (g *Gate) Count(messages int, flood bool) {
+	if flood {
+		g.Strain.countBatch()
+	}
 	switch credit := g.credit.Load(); {
 	case flood && credit < maxCredit:
 		g.credit.Add(int64(messages))
@@ -63,19 +71,35 @@ func (g *Gate) Count(messages int, flood bool) {
 
 // Wait is called before a write, and returns when waiting no longer pays.
 func (g *Gate) Wait() {
+	flood, strained := g.Strain.flood()
+	if !strained {
+		flood = g.Flood
+	}
 	now := time.Now()
-	if g.credit.Swap(0) < 0 || now.Sub(g.wroteAt) > sustained {
+	if flood.step > g.restStep {
+		g.restUntil, g.rest = now, 0 // a longer step may pay where the last did not
+	}
+	g.restStep = flood.step
+	if g.credit.Swap(0) < 0 || now.Sub(g.wroteAt) > max(sustained, 2*flood.step) {
 		g.floodSince = now
 	}
 	if now.Sub(g.floodSince) < sustained || now.Before(g.restUntil) {
 		return
 	}
-	for range g.steps {
-		time.Sleep(g.step)
-		if g.credit.Swap(0) < g.perStep {
+	for range flood.steps {
+		if g.Full != nil && g.Full() {
+			break
+		}
+		pause := flood.step
+		if strained { // gates that wake together cost one wake-up
+			now = time.Now()
+			pause = now.Add(pause).Round(pause).Sub(now)
+		}
+		time.Sleep(pause)
+		if g.credit.Swap(0) < flood.perStep {
 			// The publishers may be waiting for these very messages to arrive. If
 			// that keeps happening, try ever more seldom.
-			g.restUntil, g.rest = time.Now().Add(g.rest), min(2*g.rest+g.step/4, maxRest)
+			g.restUntil, g.rest = time.Now().Add(g.rest), min(2*g.rest+flood.step/4, maxRest)
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slotcast/slotcast/bus/direct"
 	"github.com/slotcast/slotcast/internal/acl"
 	"github.com/slotcast/slotcast/resp"
 )
@@ -30,9 +31,9 @@ func (f *follower) dial(ctx context.Context) (net.Conn, string, error) {
 	}
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
 	_ = socket.SetDeadline(time.Now().Add(dialTimeout))
-	conn := socket
+	conn := direct.Wrap(socket)
 	if secure := f.options.TLS(f.primary.Host); secure != nil {
-		conn = tls.Client(socket, secure)
+		conn = tls.Client(conn, secure)
 	}
 
 	settings := f.options.Settings.Current()

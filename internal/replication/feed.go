@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/slotcast/slotcast/bus"
+	"github.com/slotcast/slotcast/bus/direct"
 	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/slots"
 )
@@ -143,7 +144,7 @@ func (f *feed) serve(conn net.Conn, id string, port int) error {
 		return errStopping
 	}
 	f.options.Log.Info().Stringer("replica", address).Msg("a replica connected")
-	err := l.sender.Serve(conn)
+	err := l.sender.Serve(direct.Wrap(conn))
 	f.options.Log.Info().Stringer("replica", address).Err(err).Msg("a replica disconnected")
 
 	f.mu.Lock()

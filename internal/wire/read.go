@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/slotcast/slotcast/bus/direct"
 	"github.com/slotcast/slotcast/pubsub/block"
 )
 
@@ -63,7 +64,7 @@ func (r *reader) readPlain() (parked bool) {
 func (r *reader) readFrom(fd uintptr) bool {
 	for r.err == nil {
 		room := r.room()
-		n, err := readRaw(fd, room)
+		n, err := direct.Read(fd, room)
 		switch {
 		case errors.Is(err, syscall.EAGAIN):
 			r.rest()

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/slotcast/slotcast/bus/direct"
 	"github.com/slotcast/slotcast/pubsub/block"
 )
 
@@ -65,7 +66,7 @@ type writer struct {
 	waits    bool // for room in the socket
 	err      error
 
-	vectors  vectors
+	vectors  direct.Vectors
 	callback func(fd uintptr) bool // made once, or each write would allocate it
 }
 
@@ -105,7 +106,12 @@ func (w *writer) next() *queue {
 // writeTo returns false to wait for room in the socket, and be called again.
 func (w *writer) writeTo(fd uintptr) bool {
 	for q := w.next(); q.size > 0 && w.err == nil; q = w.next() {
-		n, err := w.vectors.write(fd, q.unsent())
+		for _, piece := range q.unsent() {
+			if !w.vectors.Add(piece.Bytes) {
+				break
+			}
+		}
+		n, err := w.vectors.Write(fd)
 		switch {
 		case err == nil:
 			q.consume(n)

@@ -1,0 +1,81 @@
+package linger
+
+import (
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	strainPeriod = 50 * time.Millisecond
+	// With fewer batches in a period, the writers are not what keeps the machine busy.
+	busyBatches = 50
+	// Linux counts idle time in these.
+	idleTick = 10 * time.Millisecond
+
+	leastStrainedStep, maxStrainedStep = 4 * time.Millisecond, 8 * time.Millisecond
+)
+
+// Strain follows whether busy writers are on a machine with no processor time to
+// spare. Messages then queue anyway, and only fewer writes get more of them through.
+// A nil Strain never finds any.
+type Strain struct {
+	idleTime func() time.Duration
+	// batches stops at busyBatches, so that publishers mostly just read it.
+	batches atomic.Int64
+
+	mu         sync.Mutex
+	readAt     time.Time
+	idle, step time.Duration
+}
+
+// NewStrain returns a Strain for the gates of one process to share.
+func NewStrain() *Strain { return &Strain{idleTime: machineIdleTime} }
+
+// machineIdleTime sums all cores. It is 0 on systems other than Linux.
+func machineIdleTime() time.Duration {
+	var up, idle float64
+	text, _ := os.ReadFile("/proc/uptime")
+	_, _ = fmt.Sscan(string(text), &up, &idle)
+	return time.Duration(idle * float64(time.Second)).Round(idleTick)
+}
+
+func (s *Strain) countBatch() {
+	if s != nil && s.batches.Load() < busyBatches {
+		s.batches.Add(1)
+	}
+}
+
+// flood returns what is worth waiting for under the present strain, if there is any.
+func (s *Strain) flood() (flood Flood, strained bool) {
+	if s == nil {
+		return Flood{}, false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.readAt) >= strainPeriod {
+		s.adjust()
+	}
+	return Flood{step: s.step, steps: 2, perStep: 1}, s.step > 0
+}
+
+// adjust seeks the shortest step that leaves the machine some idle time.
+func (s *Strain) adjust() {
+	before, resumed := s.idle, time.Since(s.readAt) > 2*strainPeriod
+	s.readAt, s.idle = time.Now(), 0
+	if s.batches.Swap(0) >= busyBatches {
+		s.idle = s.idleTime()
+	}
+	switch spare := s.idle - before; {
+	case s.idle == 0 || resumed:
+		s.step = 0
+	case spare == 0:
+		s.step = min(max(2*s.step, leastStrainedStep), maxStrainedStep)
+	case spare > idleTick && s.step > leastStrainedStep:
+		s.step /= 2
+	case spare > idleTick:
+		s.step = 0
+	}
+}
