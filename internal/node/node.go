@@ -51,6 +51,9 @@ func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error 
 	if ignored := settings.Ignored(); len(ignored) > 0 {
 		log.Info().Strs("settings", ignored).Msg("ignoring Redis settings that do not apply")
 	}
+	if err := stopPreempting(); err != nil {
+		log.Debug().Err(err).Msg("keeping the usual scheduling policy")
+	}
 	if peers != nil {
 		peers.Start(clients)
 	}

@@ -1,0 +1,4 @@
+package node
+
+// stopPreempting has no counterpart on macOS.
+func stopPreempting() error { return nil }
