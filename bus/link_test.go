@@ -223,6 +223,33 @@ func TestPacedLinkDropsWithoutWaiting(t *testing.T) {
 	}
 }
 
+// The peer may be well: it had no chance to say so.
+func TestSenderThatStoodStillGivesAFullLinkMoreTime(t *testing.T) {
+	t.Parallel()
+	const timeout = time.Second
+	sender := NewSender(SenderConfig{Slot: testSlot, Limits: Limits{LinkBytes: 100, Timeout: timeout}})
+	defer sender.Close()
+	send(sender, numbered("channel", 0, 100))
+	gaveUpAt := make(chan time.Time)
+	go func() {
+		send(sender, numbered("channel", 1, 100))
+		gaveUpAt <- time.Now()
+	}()
+	var thawed time.Time // stays zero if this test was itself starved for the whole wait
+	eventually(t, "the publisher waits", func() bool {
+		sender.mu.Lock()
+		defer sender.mu.Unlock()
+		if sender.pressure.room != nil {
+			time.Sleep(2 * timeout) // holding the lock stops the sender as a freeze would
+			thawed = time.Now()
+		}
+		return !thawed.IsZero() || sender.dropping
+	})
+	if grace := (<-gaveUpAt).Sub(thawed); grace < timeout/8 {
+		t.Errorf("gave up %v after thawing", grace)
+	}
+}
+
 func TestMarkerKeepsItsPlace(t *testing.T) {
 	t.Parallel()
 	_, b, between, toB := linkedPair(t, Config{})

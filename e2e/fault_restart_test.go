@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/slotcast/slotcast/e2e/harness"
 	"github.com/slotcast/slotcast/internal/launch"
+	"github.com/slotcast/slotcast/slots"
 )
 
 func stateFileOf(node *harness.Node) string { return filepath.Join(node.Dir, "cluster-state.json") }
@@ -129,4 +131,25 @@ func TestUnusableStateFileStopsTheNodeAndIsNamed(t *testing.T) {
 			t.Errorf("%q was replaced by %q", content, kept)
 		}
 	}
+}
+
+func TestRestartedNodeRedirectsASlotThatMovedWhileItWasAway(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, launch.Options{Shards: 2, Replicas: 1, Args: patient})
+	away := c.Shard(chatA)[1]
+	crashOnceSaved(t, away, idsOf(c))
+	others := slices.DeleteFunc(slices.Clone(c.Nodes), func(node *harness.Node) bool { return node == away })
+	owner := c.MoveChannel(chatA)
+
+	for _, node := range others {
+		node.Freeze()
+	}
+	away.Restart()
+	publisher := away.Dial()
+	publisher.Send("SPUBLISH", chatA, "hi")
+	away.Dial().Check("PING", "+PONG") // by now the publish waits, with only the state file to go by
+	for _, node := range others {
+		node.Thaw()
+	}
+	publisher.Expect(fmt.Sprintf("-MOVED %d %s", slots.Of([]byte(chatA)), owner.Addr()))
 }

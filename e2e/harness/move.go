@@ -8,11 +8,11 @@ import (
 )
 
 // MoveChannel hands a shard channel's slot to another shard, as redis-cli
-// --cluster reshard does, and returns that shard's primary once all nodes agree.
+// --cluster reshard does, and returns that shard's primary once all running nodes agree.
 func (c *Cluster) MoveChannel(channel string) *Node {
 	c.t.Helper()
 	from := c.Shard(channel)[0]
-	to := c.first("is another primary", func(n *Node) bool { return n != from && n.Info("role") == "master" })
+	to := c.first("is another primary", func(n *Node) bool { return n != from && n.Running() && n.Info("role") == "master" })
 	setSlot := func(on *Node, action string, other *Node) {
 		conn := on.Dial()
 		defer conn.Close()
@@ -23,7 +23,7 @@ func (c *Cluster) MoveChannel(channel string) *Node {
 	setSlot(to, "NODE", to)
 	setSlot(from, "NODE", to)
 	for _, witness := range c.Nodes {
-		Eventually(c.t, "all nodes to learn of the move", func() bool { return slices.Index(c.ShardSeenBy(witness, channel), to) == 0 })
+		Eventually(c.t, "all nodes to learn of the move", func() bool { return !witness.Running() || slices.Index(c.ShardSeenBy(witness, channel), to) == 0 })
 	}
 	return to
 }
