@@ -48,9 +48,8 @@ func (s *Sender) awaitRoom() (gaveUp bool) {
 		if p.room == nil {
 			p.room = make(chan struct{})
 		}
-		room := p.room
+		room, asleep := p.room, now()
 		s.mu.Unlock()
-		asleep := now()
 		select {
 		case <-room:
 		case <-time.After(patience):

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Grouping sorts a batch of messages by channel, so that what depends only on
+// Grouping groups a batch of messages by channel, so that what depends only on
 // the channel is worked out once. The zero value is ready.
 type Grouping struct {
 	// Groups are in the order of their first messages.
@@ -17,7 +17,7 @@ type Grouping struct {
 	groupAt []int32       // a hash table of indexes into Groups, plus one
 }
 
-// Group is the messages of a batch that have one channel.
+// Group is the messages of a batch that have one channel, classic or shard.
 type Group struct {
 	Channel     []byte
 	Shard       bool

@@ -38,6 +38,7 @@ type writing struct {
 	sync.Mutex
 	callback func(fd uintptr) bool
 	vectors  Vectors
+	all      [][]byte
 	pieces   [][]byte // what is left, of which the first has been sent up to offset
 	offset   int
 	n        int
@@ -74,7 +75,7 @@ func (c *conn) Read(buffer []byte) (int, error) {
 	case err != nil:
 		return 0, err
 	case r.err != nil:
-		return 0, os.NewSyscallError("read", r.err)
+		return 0, c.failure("read", r.err)
 	case r.n == 0:
 		return 0, io.EOF
 	}
@@ -90,12 +91,12 @@ func (r *reading) readFrom(fd uintptr) bool {
 	}
 }
 
-func (c *conn) Write(data []byte) (int, error) { return c.write([][]byte{data}) }
+func (c *conn) Write(data []byte) (int, error) { return c.write(data) }
 
 // WriteAll writes pieces to any connection, and gathers them on a wrapped one.
 func WriteAll(to net.Conn, pieces [][]byte) error {
 	if c, ok := to.(*conn); ok {
-		_, err := c.write(pieces)
+		_, err := c.write(pieces...)
 		return err
 	}
 	for _, piece := range pieces {
@@ -106,17 +107,23 @@ func WriteAll(to net.Conn, pieces [][]byte) error {
 	return nil
 }
 
-func (c *conn) write(pieces [][]byte) (int, error) {
+func (c *conn) write(pieces ...[]byte) (int, error) {
 	w := &c.out
 	w.Lock()
 	defer w.Unlock()
-	w.pieces, w.offset, w.n, w.err = pieces, 0, 0, nil
+	w.all = append(w.all[:0], pieces...) // keeping the caller's list would move it to the heap
+	w.pieces, w.offset, w.n, w.err = w.all, 0, 0, nil
 	err := c.raw.Write(w.callback)
-	w.pieces = nil
-	if err != nil {
-		return w.n, err
+	clear(w.all)
+	if err == nil && w.err != nil {
+		err = c.failure("write", w.err)
 	}
-	return w.n, os.NewSyscallError("write", w.err)
+	return w.n, err
+}
+
+// failure gives an error the form that package net does.
+func (c *conn) failure(operation string, err error) error {
+	return &net.OpError{Op: operation, Net: "tcp", Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: os.NewSyscallError(operation, err)}
 }
 
 // writeTo returns false to wait for room in the socket, and be called again.

@@ -74,7 +74,7 @@ func TestWritingToAClosedPeerIsANetworkError(t *testing.T) {
 	near, far := pair(t)
 	far.Close()
 	_, err := near.Write(make([]byte, 32<<20))
-	if _, ok := errors.AsType[net.Error](err); !ok {
+	if _, ok := errors.AsType[*net.OpError](err); !ok {
 		t.Errorf("got %v", err)
 	}
 }

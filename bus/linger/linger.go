@@ -52,7 +52,7 @@ type Gate struct {
 	credit atomic.Int64
 
 	floodSince, wroteAt, restUntil time.Time
-	rest, restStep                 time.Duration
+	rest, lastStep                 time.Duration
 }
 
 // Count notes a batch that was queued, and whether it is of the gate's kind of
@@ -76,10 +76,10 @@ func (g *Gate) Wait() {
 		flood = g.Flood
 	}
 	now := time.Now()
-	if flood.step > g.restStep {
+	if flood.step > g.lastStep {
 		g.restUntil, g.rest = now, 0 // a longer step may pay where the last did not
 	}
-	g.restStep = flood.step
+	g.lastStep = flood.step
 	if g.credit.Swap(0) < 0 || now.Sub(g.wroteAt) > max(sustained, 2*flood.step) {
 		g.floodSince = now
 	}

@@ -10,7 +10,7 @@ import (
 
 const (
 	strainPeriod = 50 * time.Millisecond
-	// With fewer batches in a period, the writers are not what keeps the machine busy.
+	// With fewer batches in a period, over all gates, there are few writes to save.
 	busyBatches = 50
 	// Linux counts idle time in these.
 	idleTick = 10 * time.Millisecond
@@ -20,15 +20,17 @@ const (
 
 // Strain follows whether busy writers are on a machine with no processor time to
 // spare. Messages then queue anyway, and only fewer writes get more of them through.
-// A nil Strain never finds any.
+// It does not see a cgroup's limits. A nil Strain never finds any.
 type Strain struct {
 	idleTime func() time.Duration
 	// batches stops at busyBatches, so that publishers mostly just read it.
 	batches atomic.Int64
 
-	mu         sync.Mutex
-	readAt     time.Time
-	idle, step time.Duration
+	step atomic.Int64 // a time.Duration, or 0 without strain
+
+	adjusting sync.Mutex
+	readAt    time.Time
+	idle      time.Duration
 }
 
 // NewStrain returns a Strain for the gates of one process to share.
@@ -53,16 +55,18 @@ func (s *Strain) flood() (flood Flood, strained bool) {
 	if s == nil {
 		return Flood{}, false
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if time.Since(s.readAt) >= strainPeriod {
-		s.adjust()
+	if s.adjusting.TryLock() { // no writer waits for another's reading of the idle time
+		if time.Since(s.readAt) >= strainPeriod {
+			s.step.Store(int64(s.nextStep(time.Duration(s.step.Load()))))
+		}
+		s.adjusting.Unlock()
 	}
-	return Flood{step: s.step, steps: 2, perStep: 1}, s.step > 0
+	step := time.Duration(s.step.Load())
+	return Flood{step: step, steps: 2, perStep: 1}, step > 0
 }
 
-// adjust seeks the shortest step that leaves the machine some idle time.
-func (s *Strain) adjust() {
+// nextStep ends a period. It seeks the shortest step that leaves the machine some idle time.
+func (s *Strain) nextStep(step time.Duration) time.Duration {
 	before, resumed := s.idle, time.Since(s.readAt) > 2*strainPeriod
 	s.readAt, s.idle = time.Now(), 0
 	if s.batches.Swap(0) >= busyBatches {
@@ -70,12 +74,14 @@ func (s *Strain) adjust() {
 	}
 	switch spare := s.idle - before; {
 	case s.idle == 0 || resumed:
-		s.step = 0
+		return 0
 	case spare == 0:
-		s.step = min(max(2*s.step, leastStrainedStep), maxStrainedStep)
-	case spare > idleTick && s.step > leastStrainedStep:
-		s.step /= 2
-	case spare > idleTick:
-		s.step = 0
+		return min(max(2*step, leastStrainedStep), maxStrainedStep)
+	case spare == idleTick: // may be all but nothing
+		return step
+	case step > leastStrainedStep:
+		return step / 2
+	default:
+		return 0
 	}
 }

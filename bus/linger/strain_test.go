@@ -1,7 +1,8 @@
 package linger
 
 import (
-	"runtime"
+	"os"
+	"strings"
 	"testing"
 	"time"
 )
@@ -38,8 +39,14 @@ func TestASlowFloodWaitsWhileTheMachineHasNoIdleTime(t *testing.T) {
 	}.check(t)
 }
 
-func TestLinuxTellsItsIdleTime(t *testing.T) {
-	if idle := machineIdleTime(); (idle > 0) != (runtime.GOOS == "linux") {
-		t.Errorf("the idle time on %s is %v", runtime.GOOS, idle)
+func TestIdleTimeIsTheKernels(t *testing.T) {
+	before := machineIdleTime()
+	text, err := os.ReadFile("/proc/uptime")
+	if err != nil {
+		t.Skip(err)
+	}
+	want, err := time.ParseDuration(strings.Fields(string(text))[1] + "s")
+	if after := machineIdleTime(); err != nil || before > want+time.Second || after < want-time.Second {
+		t.Errorf("got %v and then %v, around %q", before, after, text)
 	}
 }

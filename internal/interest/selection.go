@@ -11,12 +11,12 @@ import (
 // Selection picks from one batch of messages, for one peer after another. A
 // peer's table is asked once per channel, however many messages that has.
 type Selection struct {
-	grouping pubsub.Grouping
-	hashes   []uint32 // by group
-	wanted   []uint8  // by group: 1 or 0
-	picked   []int32  // with room for every message
-	shard    int      // how many of the messages are shard messages
-	now      time.Time
+	grouping   pubsub.Grouping
+	hashes     []uint32 // by group
+	wanted     []uint8  // by group: 1 or 0
+	picked     []int32  // with room for every message
+	shardCount int      // of the messages
+	now        time.Time
 }
 
 var selections = sync.Pool{New: func() any { return new(Selection) }}
@@ -27,13 +27,13 @@ func Select(messages []pubsub.Message) *Selection {
 	// Every subscription that must get these messages was acknowledged before now.
 	s.now = time.Now()
 	s.grouping.Fill(messages)
-	s.hashes, s.shard = s.hashes[:0], 0
+	s.hashes, s.shardCount = s.hashes[:0], 0
 	for _, group := range s.grouping.Groups {
 		s.hashes = append(s.hashes, hashBytes(group.Channel))
 	}
 	for i := range messages {
 		if messages[i].Shard {
-			s.shard++
+			s.shardCount++
 		}
 	}
 	s.wanted = slices.Grow(s.wanted[:0], len(s.hashes))[:len(s.hashes)]
@@ -61,7 +61,7 @@ func (s *Selection) Pick(peer *Peer, shard bool) (picked []int32, saved int) {
 		count += int(s.wanted[s.grouping.GroupOf(i)])
 	}
 	if saved = len(picked) - count; !shard {
-		saved -= s.shard
+		saved -= s.shardCount
 	}
 	return picked[:count], saved
 }

@@ -14,6 +14,10 @@ import (
 // free that is mostly the core of the client or peer that woke it, which has more
 // to send.
 func stopPreempting() error {
+	if os.Getenv("INVOCATION_ID") != "" {
+		// Units often have a SystemCallFilter that kills a process for trying.
+		return errors.New("under systemd, that is up to the unit's CPUSchedulingPolicy")
+	}
 	// A thread starts with its parent's policy, so one may slip in behind a pass.
 	const passes = 3
 	for range passes {
