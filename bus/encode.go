@@ -44,7 +44,8 @@ var framesPool = sync.Pool{New: func() any { return &Frames{shared: map[int32][]
 // only for messages of 64 KiB or more.
 func Encode(messages []Message) *Frames {
 	f := framesPool.Get().(*Frames)
-	data, bounds := f.data, append(f.bounds, 0)
+	data, bounds := f.data, f.bounds
+	bounds = append(bounds, 0)
 	for i := range messages {
 		m := &messages[i]
 		kind := frameClassic
