@@ -144,12 +144,29 @@ func (m *machine) takeOver() {
 // messages for a further timeout, and clients have somewhere better to go.
 func (m *machine) reviewStanding() {
 	standing := m.deservedStanding()
-	if m.elapsed(&m.doubtSince, standing != Serving) < m.settings.NodeTimeout {
+	if m.elapsed(&m.doubtSince, standing != Serving) < m.patienceBefore(standing) {
 		standing = Serving
 	}
 	if standing != m.standing {
 		m.standing, m.viewStale = standing, true
 	}
+}
+
+// patienceBefore is how long a standing must be deserved before the node takes it.
+func (m *machine) patienceBefore(standing Standing) time.Duration {
+	// Gossip probes up to this many times more slowly while several nodes fail to
+	// answer. A primary that it still holds alive may then just await its verdict.
+	const gossipSlowdown = 4
+	silent := 0
+	for _, p := range m.peers {
+		if p.silent && p.health != Left {
+			silent++
+		}
+	}
+	if standing == Detached && silent > 1 && m.standing == Serving {
+		return gossipSlowdown * m.settings.NodeTimeout
+	}
+	return m.settings.NodeTimeout
 }
 
 func (m *machine) deservedStanding() Standing {

@@ -74,6 +74,20 @@ func TestEqualHalvesBothKeepServing(t *testing.T) {
 	w.within(simTimeout, all(agree(h...), leads(h[3], h...)))
 }
 
+func TestReplicaKeepsServingWhileGossipIsSlowedByManyDeaths(t *testing.T) {
+	w, h := sixNodes(t)
+	w.gossipLag = 3 * simTimeout
+	w.isolate(h[:3]...)
+	w.throughout(6*simTimeout, stand(Serving, h...))
+	w.expect(leads(h[3], h[3:]...))
+}
+
+func TestReplicaThatCannotHearALivePrimaryNorAnotherNodeRedirectsLater(t *testing.T) {
+	w, h := sixNodes(t)
+	w.partition(h[:2], h[3:4])
+	w.within(6*simTimeout, all(stand(Detached, h[3]), redirect(0, h[0], h[3])))
+}
+
 func TestServeWhenDownAndANewTimeoutApplyAtOnce(t *testing.T) {
 	w, h := sixNodes(t)
 	settings := h[0].settings

@@ -23,11 +23,12 @@ type world struct {
 	list   founders
 	moves  byte
 
-	loss     float64 // the share of messages that are dropped
-	maxDelay time.Duration
-	noProbes bool // gossip has yet to find the dead alive again
-	transit  []parcel
-	sent     int // messages and requests, gossip apart
+	loss      float64 // the share of messages that are dropped
+	maxDelay  time.Duration
+	gossipLag time.Duration // how much longer than usual gossip takes to declare a death
+	noProbes  bool          // gossip has yet to find the dead alive again
+	transit   []parcel
+	sent      int // messages and requests, gossip apart
 }
 
 // A host is a place where a node runs, or has run.
@@ -230,7 +231,7 @@ func (w *world) observe(h *host, id ID) observation {
 	if there && !w.noProbes && slices.ContainsFunc(w.hosts, func(via *host) bool { return h.reaches(via) && via.reaches(other) }) {
 		c.gossiped = w.now
 	}
-	return observation{c.Contact, w.now.Sub(c.gossiped) < simTimeout*3/4}
+	return observation{c.Contact, w.now.Sub(c.gossiped) < simTimeout*3/4+w.gossipLag}
 }
 
 // repair is gossip's push/pull.
