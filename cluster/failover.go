@@ -3,6 +3,8 @@ package cluster
 import (
 	"slices"
 	"time"
+
+	"github.com/slotcast/slotcast/cluster/internal/gossip"
 )
 
 // handOverPause lets a replica get its own signal first when a whole cluster is stopped, so that the roles stay.
@@ -154,19 +156,21 @@ func (m *machine) reviewStanding() {
 
 // patienceBefore is how long a standing must be deserved before the node takes it.
 func (m *machine) patienceBefore(standing Standing) time.Duration {
-	// Gossip probes up to this many times more slowly while several nodes fail to
-	// answer. A primary that it still holds alive may then just await its verdict.
-	const gossipSlowdown = 4
-	silent := 0
+	// Gossip slows down while several nodes fail to answer. A primary that it
+	// still holds alive may then just await its verdict.
+	if standing == Detached && m.standing == Serving && m.silentPeers() > 1 {
+		return gossip.MaxSlowdown * m.settings.NodeTimeout
+	}
+	return m.settings.NodeTimeout
+}
+
+func (m *machine) silentPeers() (silent int) {
 	for _, p := range m.peers {
 		if p.silent && p.health != Left {
 			silent++
 		}
 	}
-	if standing == Detached && silent > 1 && m.standing == Serving {
-		return gossipSlowdown * m.settings.NodeTimeout
-	}
-	return m.settings.NodeTimeout
+	return silent
 }
 
 func (m *machine) deservedStanding() Standing {

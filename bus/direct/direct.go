@@ -39,8 +39,7 @@ type writing struct {
 	callback func(fd uintptr) bool
 	vectors  Vectors
 	all      [][]byte
-	pieces   [][]byte // what is left, of which the first has been sent up to offset
-	offset   int
+	unsent   [][]byte // the end of all
 	n        int
 	err      error
 }
@@ -112,7 +111,7 @@ func (c *conn) write(pieces ...[]byte) (int, error) {
 	w.Lock()
 	defer w.Unlock()
 	w.all = append(w.all[:0], pieces...) // keeping the caller's list would move it to the heap
-	w.pieces, w.offset, w.n, w.err = w.all, 0, 0, nil
+	w.unsent, w.n, w.err = w.all, 0, nil
 	err := c.raw.Write(w.callback)
 	clear(w.all)
 	if err == nil && w.err != nil {
@@ -128,9 +127,8 @@ func (c *conn) failure(operation string, err error) error {
 
 // writeTo returns false to wait for room in the socket, and be called again.
 func (w *writing) writeTo(fd uintptr) bool {
-	for w.advance(0); len(w.pieces) > 0; {
-		w.vectors.Add(w.pieces[0][w.offset:])
-		for _, piece := range w.pieces[1:] {
+	for w.advance(0); len(w.unsent) > 0; {
+		for _, piece := range w.unsent {
 			if !w.vectors.Add(piece) {
 				break
 			}
@@ -148,9 +146,14 @@ func (w *writing) writeTo(fd uintptr) bool {
 	return true
 }
 
+// advance drops n sent bytes, and any empty pieces behind them.
 func (w *writing) advance(n int) {
 	w.n += n
-	for w.offset += n; len(w.pieces) > 0 && w.offset >= len(w.pieces[0]); w.pieces = w.pieces[1:] {
-		w.offset -= len(w.pieces[0])
+	for ; len(w.unsent) > 0; w.unsent = w.unsent[1:] {
+		if n < len(w.unsent[0]) {
+			w.unsent[0] = w.unsent[0][n:]
+			return
+		}
+		n -= len(w.unsent[0])
 	}
 }

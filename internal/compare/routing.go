@@ -3,7 +3,8 @@ package main
 import "github.com/slotcast/slotcast/internal/load"
 
 // routingScenarios put classic messages on 12 nodes, with each channel's
-// subscriber on one of them. The first is the default load of `slotcast bench`.
+// subscriber on one of them. The first is the load of
+// `slotcast bench --nodes 12 --colocate --subscribers 1`.
 func routingScenarios() []scenario {
 	twelveNodes := setup{cluster: true, shards: 6, byInterest: true}
 	usual := load.Shape{Publishers: 12, Pipeline: 256, Channels: 24, Subscribers: 1, Payload: usualPayload, Placement: load.OnOneNode}

@@ -77,9 +77,10 @@ func (m *Mesh) sendByInterest(targets []route, frames *bus.Frames, messages []bu
 
 // sendAfterMove also sends the former shard the messages for its slots.
 func (r *routes) sendAfterMove(frames *bus.Frames, messages []bus.Message) {
+	selected := make([]int32, 0, len(messages))
 	for _, to := range r.peers {
 		wasMate := leadsTo(r.former.mates, to.link)
-		var selected []int32
+		selected = selected[:0]
 		for i, message := range messages {
 			if !message.Shard || to.kinds == bus.All || wasMate && r.former.slots.Has(slots.Of(message.Channel)) {
 				selected = append(selected, int32(i))

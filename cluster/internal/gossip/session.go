@@ -52,6 +52,9 @@ func newSession(ctx context.Context, g *Gossip, identity Identity) (*session, er
 // minTimeout keeps the timers below from spinning.
 const minTimeout = 100 * time.Millisecond
 
+// MaxSlowdown is how many times more slowly gossip probes, at most, while its probes fail.
+const MaxSlowdown = 4
+
 // config has a silent node declared dead at about the time when the bus gives up on it.
 func (s *session) config() *memberlist.Config {
 	timeout := s.identity.Timeout
@@ -67,7 +70,7 @@ func (s *session) config() *memberlist.Config {
 	config.ProbeTimeout = timeout / 12
 	config.SuspicionMult = 3
 	config.SuspicionMaxTimeoutMult = 2
-	config.AwarenessMaxMultiplier = 4
+	config.AwarenessMaxMultiplier = MaxSlowdown
 	config.GossipInterval = timeout / 12
 	config.GossipToTheDeadTime = 2 * timeout
 	config.PushPullInterval = timeout
