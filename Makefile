@@ -13,16 +13,17 @@ build:
 run: build
 	bin/slotcast up
 
+# -count=1, since the test cache cannot see the binary that e2e builds.
 test:
-	go test $(RACE) ./...
+	go test -count=1 $(RACE) ./...
 
 # Needs Redis, Valkey, Python, Node.js and Chromium: see "Contributing" in the README.
 test-external:
 	cd e2e/external/clients && npm ci --no-audit --no-fund
-	go test -tags external ./e2e/external
+	go test -count=1 -tags external ./e2e/external
 
 test-docker:
-	go test -tags docker -timeout 15m -run Compose ./e2e/external
+	go test -count=1 -tags docker -timeout 15m -run Compose ./e2e/external
 
 lint:
 	go vet -tags external,docker ./...
