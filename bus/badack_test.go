@@ -12,7 +12,7 @@ import (
 func TestAckBeyondWhatThisConnectionSentEndsIt(t *testing.T) {
 	sender := NewSender(SenderConfig{})
 	defer sender.Close()
-	frames := Encode([]Message{{Payload: make([]byte, maxWriteSize)}})
+	frames := NewFrames([]Message{{Payload: make([]byte, maxWriteSize)}})
 	defer frames.Release()
 	for range 3 {
 		sender.Send(frames, All)

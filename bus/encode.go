@@ -22,56 +22,57 @@ func kindOf(m *Message) Kinds {
 	return Classic
 }
 
-// sharedFrameSize is the size from which links share one copy of a message.
-// Below it, copying into pooled chunks is cheaper than making garbage.
-const sharedFrameSize = 64 << 10
-
-// Frames is a batch of messages, encoded once for any number of links. It is
-// for one goroutine at a time.
-type Frames struct {
-	messages []Message
-	data     []byte           // the small frames, back to back
-	bounds   []int            // message i is data[bounds[i]:bounds[i+1]]; a shared one takes no room
-	shared   map[int32][]byte // the large frames, by message
-	ofKinds  []int32          // scratch space
-	kinds    Kinds
-	flow     Flow
+func frameKindOf(m *Message) frameKind {
+	if m.Shard {
+		return frameShard
+	}
+	return frameClassic
 }
 
-var framesPool = sync.Pool{New: func() any { return &Frames{shared: map[int32][]byte{}} }}
+const (
+	// sharedFrameSize is the size from which links share one copy of a message.
+	// Below it, copying into pooled chunks is cheaper than making garbage.
+	sharedFrameSize = 64 << 10
+	maxHeaderSize   = 2 * binary.MaxVarintLen32
+)
 
-// Encode encodes a batch, which must stay unchanged until Release. It allocates
-// only for messages of 64 KiB or more.
-func Encode(messages []Message) *Frames {
-	f := framesPool.Get().(*Frames)
-	data, bounds := f.data, f.bounds
-	bounds = append(bounds, 0)
+func sizeOf(m *Message) int { return len(m.Channel) + len(m.Payload) }
+
+// Frames is a batch of messages on its way to any number of links. What several
+// of them can share is encoded once, when the first needs it, and a link's own
+// selection is encoded straight into its queue. It is for one goroutine at a time.
+type Frames struct {
+	messages []Message
+	kinds    Kinds
+	hasLarge bool
+
+	whole   []byte           // every frame, back to back; never with a large one
+	flow    Flow             // of whole
+	large   map[int32][]byte // by message
+	ofKinds []int32          // scratch space
+}
+
+var framesPool = sync.Pool{New: func() any { return &Frames{large: map[int32][]byte{}} }}
+
+// NewFrames takes a batch, which must stay unchanged until Release. Sending it
+// allocates only for messages of 64 KiB or more.
+func NewFrames(messages []Message) *Frames {
+	var kinds Kinds
+	largest := 0
 	for i := range messages {
-		m := &messages[i]
-		kind := frameClassic
-		if m.Shard {
-			kind = frameShard
-		}
-		if size := len(m.Channel) + len(m.Payload); size < sharedFrameSize {
-			start := len(data)
-			data = appendFrame(data, kind, m.Channel, m.Payload)
-			f.flow.count(m.Shard, len(data)-start)
-		} else {
-			shared := appendFrame(make([]byte, 0, size+2*binary.MaxVarintLen32), kind, m.Channel, m.Payload)
-			f.shared[int32(i)] = shared
-			f.flow.count(m.Shard, len(shared))
-		}
-		bounds = append(bounds, len(data))
-		f.kinds |= kindOf(m)
+		kinds, largest = kinds|kindOf(&messages[i]), max(largest, sizeOf(&messages[i]))
 	}
-	f.messages, f.data, f.bounds = messages, data, bounds
+	f := framesPool.Get().(*Frames)
+	f.messages, f.kinds, f.hasLarge = messages, kinds, largest >= sharedFrameSize
 	return f
 }
 
 // Release recycles the frames.
 func (f *Frames) Release() {
-	clear(f.shared)
-	*f = Frames{data: f.data[:0], bounds: f.bounds[:0], shared: f.shared, ofKinds: f.ofKinds}
+	if f.hasLarge {
+		clear(f.large)
+	}
+	*f = Frames{whole: f.whole[:0], large: f.large, ofKinds: f.ofKinds}
 	framesPool.Put(f)
 }
 
@@ -80,6 +81,8 @@ type selection struct {
 	kinds   Kinds
 	indexes []int32 // ascending
 }
+
+func (s selection) takesWhole(f *Frames) bool { return s.kinds&f.kinds == f.kinds && !f.hasLarge }
 
 func (s selection) indexesIn(f *Frames) []int32 {
 	if s.kinds == 0 {
@@ -94,27 +97,57 @@ func (s selection) indexesIn(f *Frames) []int32 {
 	return f.ofKinds
 }
 
-// appendTo queues the selected frames, copying neighbours in one piece.
-func (f *Frames) appendTo(q *queue, selected selection) Flow {
-	if selected.kinds&f.kinds == f.kinds && len(f.shared) == 0 {
-		q.write(f.data)
+// prepare does the part of appendTo's work that needs no link's lock.
+func (f *Frames) prepare(selected selection) {
+	switch {
+	case f.hasLarge:
+		for _, i := range selected.indexesIn(f) {
+			if m := &f.messages[i]; sizeOf(m) >= sharedFrameSize && f.large[i] == nil {
+				f.large[i] = appendFrame(make([]byte, 0, maxHeaderSize+sizeOf(m)), frameKindOf(m), m.Channel, m.Payload)
+			}
+		}
+	case selected.takesWhole(f) && len(f.whole) == 0:
+		whole := f.whole
+		for i := range f.messages {
+			m, start := &f.messages[i], len(whole)
+			whole = appendFrame(whole, frameKindOf(m), m.Channel, m.Payload)
+			f.flow.count(m.Shard, len(whole)-start)
+		}
+		f.whole = whole
+	}
+}
+
+// appendTo queues a prepared selection.
+func (f *Frames) appendTo(q *queue, selected selection) (flow Flow) {
+	if selected.takesWhole(f) {
+		q.write(f.whole)
 		return f.flow
 	}
-	var flow Flow
-	var runStart, runEnd int
+	room := q.room()
 	for _, i := range selected.indexesIn(f) {
-		start, end := f.bounds[i], f.bounds[i+1]
-		size := end - start
-		if start != runEnd || size == 0 {
-			q.write(f.data[runStart:runEnd])
-			runStart = start
+		m, start := &f.messages[i], len(room)
+		if maxHeaderSize+sizeOf(m) <= cap(room)-start {
+			room = appendFrame(room, frameKindOf(m), m.Channel, m.Payload)
+			flow.count(m.Shard, len(room)-start)
+			continue
 		}
-		if runEnd = end; size == 0 {
-			q.share(f.shared[i])
-			size = len(f.shared[i])
-		}
-		flow.count(f.messages[i].Shard, size)
+		q.fill(start)
+		flow.count(m.Shard, f.appendOne(q, i))
+		room = q.room()
 	}
-	q.write(f.data[runStart:runEnd])
+	q.fill(len(room))
 	return flow
+}
+
+// appendOne queues a frame that may not fit into one chunk, and returns its size.
+func (f *Frames) appendOne(q *queue, i int32) int {
+	m, before := &f.messages[i], q.size()
+	if sizeOf(m) >= sharedFrameSize {
+		q.share(f.large[i])
+	} else {
+		q.write(appendHeader(make([]byte, 0, maxHeaderSize), frameKindOf(m), len(m.Channel), len(m.Payload)))
+		q.write(m.Channel)
+		q.write(m.Payload)
+	}
+	return q.size() - before
 }

@@ -38,9 +38,11 @@ const (
 var errMalformed = errors.New("malformed bus frame")
 
 func appendFrame(dst []byte, kind frameKind, name, body []byte) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(name))<<kindBits|uint64(kind))
-	dst = binary.AppendUvarint(dst, uint64(len(body)))
-	return append(append(dst, name...), body...)
+	return append(append(appendHeader(dst, kind, len(name), len(body)), name...), body...)
+}
+
+func appendHeader(dst []byte, kind frameKind, nameSize, bodySize int) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(nameSize)<<kindBits|uint64(kind)), uint64(bodySize))
 }
 
 // parse points f into the first frame of data and returns that frame's size,

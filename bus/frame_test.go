@@ -79,7 +79,8 @@ func TestAnySelectionArrivesIntact(t *testing.T) {
 					want = append(want, m)
 				}
 			}
-			frames := Encode(batch)
+			frames := NewFrames(batch)
+			frames.prepare(selected)
 			flow := frames.appendTo(&q, selected)
 			counted += flow.Classic.Bytes + flow.Shard.Bytes
 			frames.Release()

@@ -159,7 +159,7 @@ func numbered(channel string, number, size int) Message {
 }
 
 func send(link interface{ Send(*Frames, Kinds) }, messages ...Message) {
-	frames := Encode(messages)
+	frames := NewFrames(messages)
 	defer frames.Release()
 	link.Send(frames, All)
 }

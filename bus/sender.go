@@ -95,6 +95,7 @@ func (s *Sender) SendSelected(frames *Frames, indexes []int32) {
 
 func (s *Sender) send(frames *Frames, selected selection) {
 	var pause time.Duration
+	frames.prepare(selected)
 	s.gate.Count(len(frames.messages), linger.Pipelined(len(frames.messages)))
 	s.mu.Lock()
 	gaveUp := s.awaitRoom()
@@ -103,11 +104,13 @@ func (s *Sender) send(frames *Frames, selected selection) {
 	case s.dropping:
 		s.drop(frames, selected)
 	default:
+		if s.queue.tail <= s.written { // or else the writer has been told already
+			s.work.raise()
+		}
 		flow := frames.appendTo(&s.queue, selected)
 		s.stats.Sent.add(flow)
 		s.lastSend = now()
 		pause = s.noteQueued(int(flow.Classic.Bytes + flow.Shard.Bytes))
-		s.work.raise()
 	}
 	s.mu.Unlock()
 	if gaveUp {

@@ -33,68 +33,68 @@ func (d delivery) message() int32               { return int32(d >> 32) }
 func (d delivery) route() int32                 { return int32(d) }
 
 // encodeRun encodes all that an audience receives, or nothing if that is too much.
-func (b *batch) encodeRun(audience int32, protocol resp.Protocol, maxBytes int) []block.Piece {
-	size, shared := b.listDeliveries(audience, protocol, maxBytes)
+func (m *matched) encodeRun(audience int32, protocol resp.Protocol, maxBytes int) []block.Piece {
+	size, shared := m.listDeliveries(audience, protocol, maxBytes)
 	if size > maxBytes {
 		return []block.Piece{}
 	}
 	var holder *block.Block
 	var out []byte
 	if shared || size >= minSharedRun {
-		holder = b.borrow(size)
+		holder = m.borrow(size)
 		out = holder.Bytes
 	} else {
-		out = b.reserve(size)
+		out = m.reserve(size)
 	}
 
-	firstPiece := len(b.pieces)
-	for _, d := range b.deliveries {
-		payload := b.messages[d.message()].Payload
-		out = resp.AppendBulkStart(append(out, b.routes[d.route()].headers[protocol]...), len(payload))
+	firstPiece := len(m.pieces)
+	for _, d := range m.deliveries {
+		payload := m.batch.Messages[d.message()].Payload
+		out = resp.AppendBulkStart(append(out, m.routes[d.route()].headers[protocol]...), len(payload))
 		if len(payload) < minSharedPayload {
 			out = append(out, payload...)
 		} else {
-			b.pieces = append(b.pieces, block.Piece{Bytes: out, Block: holder}, b.sharePayload(d.message()))
+			m.pieces = append(m.pieces, block.Piece{Bytes: out, Block: holder}, m.sharePayload(d.message()))
 			out = out[len(out):]
 		}
 		out = resp.AppendBulkEnd(out)
 	}
-	b.pieces = append(b.pieces, block.Piece{Bytes: out, Block: holder})
-	return b.pieces[firstPiece:]
+	m.pieces = append(m.pieces, block.Piece{Bytes: out, Block: holder})
+	return m.pieces[firstPiece:]
 }
 
 // listDeliveries fills deliveries for an audience. It returns the room that they
 // need apart from shared payloads, and whether there are any of those.
-func (b *batch) listDeliveries(audience int32, protocol resp.Protocol, maxBytes int) (size int, shared bool) {
-	deliveries := b.deliveries[:0]
-	for a := audience; a != 0 && size <= maxBytes; a = b.audiences[a].parent {
-		index := b.audiences[a].route
-		rt := &b.routes[index]
-		overhead := len(b.header(rt, protocol)) + maxFraming
-		for i := b.grouping.Groups[rt.group].first; i != none; i = b.grouping.links[i].nextInGroup {
+func (m *matched) listDeliveries(audience int32, protocol resp.Protocol, maxBytes int) (size int, shared bool) {
+	deliveries := m.deliveries[:0]
+	for a := audience; a != 0 && size <= maxBytes; a = m.audiences[a].parent {
+		index := m.audiences[a].route
+		rt := &m.routes[index]
+		overhead := len(m.header(rt, protocol)) + maxFraming
+		for i := m.batch.Groups[rt.group].first; i != none; i = m.batch.links[i].nextInGroup {
 			deliveries = append(deliveries, newDelivery(i, index))
 			size += overhead
-			if length := len(b.messages[i].Payload); length < minSharedPayload {
+			if length := len(m.batch.Messages[i].Payload); length < minSharedPayload {
 				size += length
 			} else {
 				shared = true
 			}
 		}
 	}
-	if b.audiences[audience].parent != 0 {
+	if m.audiences[audience].parent != 0 {
 		slices.Sort(deliveries)
 	}
-	b.deliveries = deliveries
+	m.deliveries = deliveries
 	return size, shared
 }
 
 // header returns what precedes the payload in a route's pushes.
-func (b *batch) header(rt *route, protocol resp.Protocol) []byte {
+func (m *matched) header(rt *route, protocol resp.Protocol) []byte {
 	if rt.headers[protocol] != nil {
 		return rt.headers[protocol]
 	}
-	channel, word := b.grouping.Groups[rt.group].Channel, replyWords[rt.topic.kind].message
-	out := b.reserve(len(word) + len(rt.topic.name) + len(channel) + 3*maxFraming)
+	channel, word := m.batch.Groups[rt.group].Channel, replyWords[rt.topic.kind].message
+	out := m.reserve(len(word) + len(rt.topic.name) + len(channel) + 3*maxFraming)
 	if rt.glob != nil {
 		out = resp.AppendBulk(resp.AppendBulk(protocol.AppendPush(out, 4), word), rt.topic.name)
 	} else {
@@ -105,30 +105,30 @@ func (b *batch) header(rt *route, protocol resp.Protocol) []byte {
 }
 
 // Echoes reports whether the publisher itself receives message i.
-func (b *batch) Echoes(i int) bool { return b.reach[b.grouping.GroupOf(i)].echoed }
+func (m *matched) Echoes(i int) bool { return m.reach[m.batch.GroupOf(i)].echoed }
 
 // AppendEcho appends the publisher's own copies of message i, for which Echoes is
 // true. It stops once dst is over maxBytes, and the publisher must then be disconnected.
-func (b *batch) AppendEcho(dst []byte, protocol resp.Protocol, i, maxBytes int) []byte {
-	group, payload := b.grouping.GroupOf(i), b.messages[i].Payload
-	for r := int(b.reach[group].firstRoute); r < len(b.routes) && b.routes[r].group == group; r++ {
-		if rt := &b.routes[r]; rt.echoed && len(dst) <= maxBytes {
-			dst = resp.AppendBulk(append(dst, b.header(rt, protocol)...), payload)
+func (m *matched) AppendEcho(dst []byte, protocol resp.Protocol, i, maxBytes int) []byte {
+	group, payload := m.batch.GroupOf(i), m.batch.Messages[i].Payload
+	for r := int(m.reach[group].firstRoute); r < len(m.routes) && m.routes[r].group == group; r++ {
+		if rt := &m.routes[r]; rt.echoed && len(dst) <= maxBytes {
+			dst = resp.AppendBulk(append(dst, m.header(rt, protocol)...), payload)
 		}
 	}
 	return dst
 }
 
-func (b *batch) sharePayload(message int32) block.Piece {
-	holder := b.payloads[message]
+func (m *matched) sharePayload(message int32) block.Piece {
+	holder := m.payloads[message]
 	if holder == nil {
-		if b.payloads == nil {
-			b.payloads = map[int32]*block.Block{}
+		if m.payloads == nil {
+			m.payloads = map[int32]*block.Block{}
 		}
-		payload := b.messages[message].Payload
-		holder = b.borrow(len(payload))
+		payload := m.batch.Messages[message].Payload
+		holder = m.borrow(len(payload))
 		holder.Bytes = append(holder.Bytes, payload...)
-		b.payloads[message] = holder
+		m.payloads[message] = holder
 	}
 	return block.Piece{Bytes: holder.Bytes, Block: holder}
 }

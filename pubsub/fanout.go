@@ -15,17 +15,16 @@ import (
 // Subscribers that match the batch in the same way form an audience, whose
 // messages are encoded once, in the order published, and handed to each as one run.
 type Fanout[S any] struct {
-	batch
+	matched
 	registry   *Registry[S]
 	stripe     *sync.RWMutex
 	audienceOf []int32 // by subscriber id; 0 for those who get nothing
 	recipients []subscriberID
 }
 
-// batch is the part of a Fanout that does not depend on who the subscribers are.
-type batch struct {
-	messages  []Message
-	grouping  Grouping
+// matched is the part of a Fanout that does not depend on who the subscribers are.
+type matched struct {
+	batch     *Batch
 	reach     []reach // by group
 	routes    []route
 	audiences []audience
@@ -56,16 +55,15 @@ type audience struct {
 	runs           [2][]block.Piece // by protocol, encoded on first use
 }
 
-// Match finds the receivers of messages. The publisher, which may be nil, is
-// left out of Deliveries: its own copies come from AppendEcho.
-func (r *Registry[S]) Match(messages []Message, publisher *Subscriber[S]) *Fanout[S] {
+// Match finds the receivers of a batch, which must stay unchanged until Done. The
+// publisher, which may be nil, is left out of Deliveries: its own copies come from AppendEcho.
+func (r *Registry[S]) Match(batch *Batch, publisher *Subscriber[S]) *Fanout[S] {
 	f, _ := r.fanouts.Get().(*Fanout[S])
 	if f == nil {
 		f = &Fanout[S]{registry: r, stripe: r.lock.stripe()}
 	}
-	f.messages = messages
-	f.grouping.Fill(messages)
-	f.reach = zeroed(f.reach, len(f.grouping.Groups))
+	f.batch = batch
+	f.reach = zeroed(f.reach, len(f.batch.Groups))
 
 	f.stripe.RLock()
 	f.findRoutes()
@@ -86,9 +84,9 @@ const (
 // findRoutes lists each group's channel and matching patterns.
 func (f *Fanout[S]) findRoutes() {
 	r := f.registry
-	matched, cost := 0, 0
-	for i := range f.grouping.Groups {
-		g, kind := &f.grouping.Groups[i], Channel
+	tried, cost := 0, 0
+	for i := range f.batch.Groups {
+		g, kind := &f.batch.Groups[i], Channel
 		if g.Shard {
 			kind = Shard
 		}
@@ -106,22 +104,22 @@ func (f *Fanout[S]) findRoutes() {
 			// Crafted patterns must slow only this publisher. A topic that loses its
 			// subscribers meanwhile stays valid, and empty.
 			f.stripe.RUnlock()
-			matched, cost = f.dropMismatches(matched), 0
+			tried, cost = f.dropMismatches(tried), 0
 			f.stripe.RLock()
 		}
 	}
 	if cost > 0 {
-		f.dropMismatches(matched)
+		f.dropMismatches(tried)
 	}
 }
 
 // dropMismatches tries the routes from an index on, and returns how many are left in all.
-func (b *batch) dropMismatches(from int) int {
-	kept := slices.DeleteFunc(b.routes[from:], func(rt route) bool {
-		return rt.glob != nil && !rt.glob.Match(b.grouping.Groups[rt.group].Channel)
+func (m *matched) dropMismatches(from int) int {
+	kept := slices.DeleteFunc(m.routes[from:], func(rt route) bool {
+		return rt.glob != nil && !rt.glob.Match(m.batch.Groups[rt.group].Channel)
 	})
-	b.routes = b.routes[:from+len(kept)]
-	return len(b.routes)
+	m.routes = m.routes[:from+len(kept)]
+	return len(m.routes)
 }
 
 // formAudiences starts everyone in the empty audience, and lets each route in
@@ -161,7 +159,10 @@ func (f *Fanout[S]) formAudiences(publisher subscriberID) {
 }
 
 // Receivers returns the number of deliveries of message i, as PUBLISH reports it.
-func (b *batch) Receivers(i int) int { return int(b.reach[b.grouping.GroupOf(i)].receivers) }
+func (m *matched) Receivers(i int) int { return m.GroupReceivers(int(m.batch.GroupOf(i))) }
+
+// GroupReceivers is Receivers for each message of a group.
+func (m *matched) GroupReceivers(group int) int { return int(m.reach[group].receivers) }
 
 // Deliveries yields each subscriber's sink with its messages, in the order
 // published. The pieces are valid until Done. A subscriber that is owed more
@@ -187,8 +188,7 @@ func (f *Fanout[S]) Done() {
 	for _, id := range f.recipients {
 		f.audienceOf[id] = 0
 	}
-	f.recipients, f.messages = f.recipients[:0], nil
-	f.grouping.Clear()
+	f.recipients, f.batch = f.recipients[:0], nil
 	f.routes, f.audiences = emptied(f.routes), emptied(f.audiences)
 	f.release()
 	f.registry.fanouts.Put(f)

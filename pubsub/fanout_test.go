@@ -54,7 +54,7 @@ func (c *modelClient) owed(m Message) (pushes []string) {
 func publishAndCheck(t *testing.T, r *Registry[*modelClient], clients []*modelClient, messages []Message) {
 	t.Helper()
 	publisher := clients[0]
-	fanout := r.Match(messages, &publisher.Subscriber)
+	fanout := r.Match(NewBatch(messages...), &publisher.Subscriber)
 	defer fanout.Done()
 	for c, run := range fanout.Deliveries(math.MaxInt) {
 		for _, piece := range run {
@@ -146,7 +146,7 @@ func TestLargePayloadIsStoredOnceForAllAudiences(t *testing.T) {
 	for i := range 50 {
 		subscribe(r, newModelClient(resp.Protocol(i%2)), Pattern, "a"+strings.Repeat("*", i))
 	}
-	fanout := r.Match([]Message{{Channel: []byte("a"), Payload: make([]byte, 1<<20)}}, nil)
+	fanout := r.Match(NewBatch(Message{Channel: []byte("a"), Payload: make([]byte, 1<<20)}), nil)
 	defer fanout.Done()
 	delivered := 0
 	for range fanout.Deliveries(math.MaxInt) {

@@ -73,7 +73,7 @@ func (r *Registry[S]) topicsOf(s *Subscriber[S], kind Kind) []*topic {
 // Receivers returns the subscribers that a message on a channel would reach,
 // whether it were classic or shard.
 func (r *Registry[S]) Receivers(channel []byte) []*Subscriber[S] {
-	f := r.Match([]Message{{Channel: channel}, {Channel: channel, Shard: true}}, nil)
+	f := r.Match(NewBatch(Message{Channel: channel}, Message{Channel: channel, Shard: true}), nil)
 	defer f.Done()
 	receivers := make([]*Subscriber[S], len(f.recipients))
 	for i, id := range f.recipients {

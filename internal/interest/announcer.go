@@ -20,7 +20,7 @@ type Source interface {
 type Announcer struct {
 	announcements control.Topic[announcement]
 	timeout       func() time.Duration
-	wake          chan struct{}
+	wake          signal
 	watching      atomic.Bool
 
 	mu       sync.Mutex // taken under the source's lock
@@ -57,14 +57,7 @@ func (a *Announcer) record(c change) {
 			s.record(c)
 		}
 	}
-	a.wakeUp()
-}
-
-func (a *Announcer) wakeUp() {
-	select {
-	case a.wake <- struct{}{}:
-	default:
-	}
+	a.wake.raise()
 }
 
 // Pending reports whether Await would wait. It may be called under the source's lock.
@@ -155,14 +148,17 @@ func (a *Announcer) apply(from control.Link, r request) (known bool) {
 	s.heard, s.confirmed = time.Now(), max(s.confirmed, r.Version)
 	switch r.Action {
 	case confirm:
-		return true
+		if s.sentVersion != 0 {
+			return true
+		}
+		s.unconfirmed = max(s.unconfirmed-1, 0)
 	case closeSession:
 		delete(a.sessions, from)
 	case askForLease:
 		s.wantsLease = true
 	case openSession:
 	}
-	a.wakeUp()
+	a.wake.raise()
 	return true
 }
 
@@ -172,5 +168,5 @@ func (a *Announcer) remove(link control.Link) {
 	defer a.mu.Unlock()
 	delete(a.sessions, link)
 	a.madeProgress()
-	a.wakeUp()
+	a.wake.raise()
 }

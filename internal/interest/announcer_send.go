@@ -1,6 +1,7 @@
 package interest
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/slotcast/slotcast/internal/control"
@@ -58,6 +59,7 @@ func (a *Announcer) copyCatalog(sessions []*session) {
 			size = 0
 			a.mu.Unlock()
 			a.flush()
+			runtime.Gosched() // or a client that the unlock woke might find no free core
 			a.mu.Lock()
 		}
 	}

@@ -1,6 +1,7 @@
 package interest
 
 import (
+	"fmt"
 	"runtime"
 	"testing"
 	"time"
@@ -21,22 +22,22 @@ func liveHeap() float64 {
 func BenchmarkPeerMemory(b *testing.B) {
 	for name, kind := range map[string]pubsub.Kind{"channels": pubsub.Channel, "patterns": pubsub.Pattern} {
 		b.Run(name, func(b *testing.B) {
-			wants := newCatalog()
+			names := newCatalog()
 			var changes []byte
 			for _, name := range numbered("room.*.", million) {
-				if c, changed := wants.add(kind, name); changed {
+				if c, changed := names.add(kind, name); changed {
 					changes = c.appendTo(changes)
 				}
 			}
-			var peer *table
+			var peer *wants
 			before := liveHeap()
 			for b.Loop() {
-				peer = new(table)
-				peer.apply(changes)
+				peer = new(wants)
+				peer.apply(0, changes)
 			}
 			b.ReportMetric((liveHeap()-before)/million, "heap-B/sub")
 			b.ReportMetric(float64(len(changes))/million, "bus-B/sub")
-			runtime.KeepAlive([]any{peer, changes, &wants})
+			runtime.KeepAlive([]any{peer, changes, &names})
 		})
 	}
 }
@@ -64,21 +65,26 @@ func BenchmarkResync(b *testing.B) {
 	b.ReportMetric(publishStall.Seconds()*1000, "max-publish-ms")
 }
 
-// BenchmarkPick routes a batch of 256 to 11 peers, as on a cluster of 12.
-func BenchmarkPick(b *testing.B) {
-	p := newPair(b, 0)
-	p.enable().subscribe(pubsub.Channel, numbered("room.", 24)...)
-	var batch []pubsub.Message
-	for _, channel := range numbered("room.", 256) {
-		batch = append(batch, pubsub.Message{Channel: []byte(channel)})
+// BenchmarkSelect shares out a batch of 256 channels, each of which one peer wants.
+func BenchmarkSelect(b *testing.B) {
+	for _, peers := range []int{11, 99} {
+		b.Run(fmt.Sprint(peers, "-peers"), func(b *testing.B) {
+			c := newCrowd(peers)
+			var messages []pubsub.Message
+			for i, channel := range numbered("room.", 256) {
+				c.members[i%peers].announce(change{operation: addChannel, hash: hashName(channel)})
+				messages = append(messages, pubsub.Message{Channel: []byte(channel)})
+			}
+			batch := pubsub.NewBatch(messages...)
+			b.ReportAllocs()
+			for b.Loop() {
+				selection := c.Select(batch, nil)
+				for _, m := range c.members {
+					selection.Share(m.view)
+				}
+				selection.Release()
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(messages)), "ns/message")
+		})
 	}
-	b.ReportAllocs()
-	for b.Loop() {
-		selection := Select(batch)
-		for range 11 {
-			selection.Pick(p.view, false)
-		}
-		selection.Release()
-	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(batch)), "ns/message")
 }

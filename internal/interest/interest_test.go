@@ -58,20 +58,6 @@ func TestOnlyWantedMessagesAreSent(t *testing.T) {
 	})
 }
 
-func TestShardMessagesArePickedOnlyForTheShard(t *testing.T) {
-	simulate(t, func(t *testing.T, p *pair) {
-		p.enable().subscribe(pubsub.Channel, "a")
-		a, shardA, b := pubsub.Message{Channel: []byte("a")}, pubsub.Message{Channel: []byte("a"), Shard: true}, pubsub.Message{Channel: []byte("b")}
-		selection := Select([]pubsub.Message{a, shardA, b, a, b, shardA})
-		defer selection.Release()
-		for shard, want := range map[bool][]int32{false: {0, 3}, true: {0, 1, 3, 5}} {
-			if picked, saved := selection.Pick(p.view, shard); saved != 2 || !slices.Equal(picked, want) {
-				t.Errorf("shard %v: picked %v and saved %d", shard, picked, saved)
-			}
-		}
-	})
-}
-
 func TestBroadcastCostsNothing(t *testing.T) {
 	simulate(t, func(t *testing.T, p *pair) {
 		expectIdle := func() {
@@ -157,9 +143,9 @@ func TestChannelsWithOneHashDoNotCancelEachOther(t *testing.T) {
 
 func TestTooManyPatternsAskForEverything(t *testing.T) {
 	c := newCatalog()
-	var peer table
+	var peer wants
 	announce := func(next change, changed bool) {
-		if changed && !peer.apply(next.appendTo(nil)) {
+		if changed && !peer.apply(0, next.appendTo(nil)) {
 			t.Fatal("malformed change")
 		}
 	}
@@ -168,10 +154,10 @@ func TestTooManyPatternsAskForEverything(t *testing.T) {
 	announce(c.add(pubsub.Pattern, "over*"))
 	announce(c.add(pubsub.Pattern, "also*"))
 	announce(c.remove(pubsub.Pattern, "over*"))
-	if !peer.everything || len(peer.patterns) != 1 || !slices.Contains(slices.Collect(c.all()), change{operation: wantEverything}) {
-		t.Fatalf("over the budget, the peer has %d patterns and everything is %v", len(peer.patterns), peer.everything)
+	if peer.everything == 0 || len(peer.patterns.entries) != 1 || !slices.Contains(slices.Collect(c.all()), change{operation: wantEverything}) {
+		t.Fatalf("over the budget, the peer has %d patterns and everything is %v", len(peer.patterns.entries), peer.everything)
 	}
-	if announce(c.remove(pubsub.Pattern, "also*")); peer.everything {
+	if announce(c.remove(pubsub.Pattern, "also*")); peer.everything != 0 {
 		t.Fatal("still asks for everything")
 	}
 }
@@ -198,6 +184,40 @@ func TestChangesDuringAResyncAreKept(t *testing.T) {
 		settle()
 		p.expect(t, false, old[:len(added)]...)
 		p.expect(t, true, slices.Concat(old[len(added):], added)...)
+	})
+}
+
+func TestACatalogIsSentNoFasterThanItIsRead(t *testing.T) {
+	simulate(t, func(t *testing.T, p *pair) {
+		channels := numbered("c", 2*copyWindow*chunkSize/changeHeader)
+		p.subscribe(pubsub.Channel, channels...)
+		p.subscriber.out.stalled.Store(true)
+		p.publisher.Router.SetEnabled(true)
+		settle()
+		if sent := p.subscriber.out.bytes.Load(); sent < chunkSize || sent > (copyWindow+1)*chunkSize {
+			t.Errorf("%d bytes are ahead of the next heartbeat", sent)
+		}
+		p.subscriber.out.stalled.Store(false)
+		p.awaitLease()
+		p.expect(t, true, channels[0], channels[len(channels)-1])
+		p.expect(t, false, "other")
+	})
+}
+
+func TestSubscribesDoNotWaitForASweep(t *testing.T) {
+	simulate(t, func(t *testing.T, p *pair) {
+		p.enable().subscribe(pubsub.Channel, "old")
+		synctest.Wait()
+		p.publisher.Router.sweepDue = nil // so it never comes
+		p.publisher.reset()
+		if waited := p.subscribe(pubsub.Channel, "new"); waited > 2*latency {
+			t.Errorf("waited %v", waited)
+		}
+		settle()
+		p.expect(t, true, "old", "new", "other")
+		if !p.subscriber.Announcer.watching.Load() {
+			t.Error("the catalog was dropped")
+		}
 	})
 }
 
@@ -244,34 +264,15 @@ func runSchedule(t *testing.T, p *pair, random *rand.Rand) {
 	}
 }
 
-func TestHashSetAgreesWithAMap(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	var set hashSet
-	want := map[uint32]bool{}
-	// The set fills and drains twice, through several sizes.
-	for step := range 120_000 {
-		hash := shorten(random.Uint64N(6000) * 2654435761)
-		if set.has(hash) != want[hash] {
-			t.Fatalf("step %d: has(%d) is %v", step, hash, !want[hash])
-		}
-		if filling := step/30_000%2 == 0; filling == (random.IntN(50) > 0) {
-			set.add(hash)
-			want[hash] = true
-		} else {
-			set.remove(hash)
-			delete(want, hash)
-		}
-		if set.count != len(want) || len(set.cells) > max(minCells, 6*(set.count+1)) {
-			t.Fatalf("step %d: %d hashes in %d cells, want %d", step, set.count, len(set.cells), len(want))
-		}
-	}
-}
-
 func FuzzChanges(f *testing.F) {
 	f.Add(change{operation: addPattern, pattern: "a*"}.appendTo(change{hash: 7}.appendTo(nil)))
-	f.Fuzz(func(_ *testing.T, changes []byte) {
-		var peer table
-		peer.apply(changes)
-		peer.matchesPattern(changes)
+	f.Fuzz(func(t *testing.T, changes []byte) {
+		var peer wants
+		peer.apply(0, changes)
+		peer.lookUp(changes, 0)
+		peer.forget(allSeats, func() {})
+		if wanting, _ := peer.lookUp(changes, 0); wanting != 0 || len(peer.channels.entries)+len(peer.patterns.entries) > 0 {
+			t.Fatalf("left after forgetting: %+v", peer)
+		}
 	})
 }

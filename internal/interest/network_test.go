@@ -140,8 +140,8 @@ func (p *pair) unsubscribe(kind pubsub.Kind, names ...string) {
 }
 
 func (p *pair) sends(channel string) bool {
-	selection := Select([]pubsub.Message{{Channel: []byte(channel)}})
+	selection := p.publisher.Router.Select(pubsub.NewBatch(pubsub.Message{Channel: []byte(channel)}), nil)
 	defer selection.Release()
-	_, saved := selection.Pick(p.view, false)
+	_, saved := selection.Share(p.view)
 	return saved == 0
 }

@@ -18,15 +18,16 @@ type Node struct {
 // New registers a Node on an exchange. timeout returns the present node timeout.
 func New(exchange *control.Exchange, timeout func() time.Duration) *Node {
 	n := &Node{
-		Router: Router{peers: map[control.Link]*Peer{}},
+		Router: Router{peers: map[control.Link]*Peer{}, sweepDue: make(signal, 1)},
 		Announcer: Announcer{
 			timeout:  timeout,
-			wake:     make(chan struct{}, 1),
+			wake:     make(signal, 1),
 			catalog:  newCatalog(),
 			version:  1,
 			sessions: map[control.Link]*session{},
 		},
 	}
+	n.Router.tables.Store(new([]*table))
 	n.Router.requests = control.NewTopic(exchange, requestTopic, n.Announcer.receive)
 	n.Announcer.announcements = control.NewTopic(exchange, announcementTopic, n.Router.receive)
 	return n
@@ -34,18 +35,10 @@ func New(exchange *control.Exchange, timeout func() time.Duration) *Node {
 
 // Run announces the source's subscriptions and renews leases, until ctx ends.
 func (n *Node) Run(ctx context.Context, source Source) {
-	var announcing sync.WaitGroup
-	defer announcing.Wait()
-	announcing.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-n.Announcer.wake:
-				n.Announcer.serve(source)
-			}
-		}
-	})
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	workers.Go(func() { n.Announcer.wake.serve(ctx, func() { n.Announcer.serve(source) }) })
+	workers.Go(func() { n.Router.sweepDue.serve(ctx, n.Router.sweep) })
 	for {
 		select {
 		case <-ctx.Done():
@@ -53,7 +46,7 @@ func (n *Node) Run(ctx context.Context, source Source) {
 		case <-time.After(n.Announcer.timeout() / ticksPerTimeout):
 			n.Router.renewLeases()
 			if n.Announcer.watching.Load() {
-				n.Announcer.wakeUp() // to end silent sessions
+				n.Announcer.wake.raise() // to end silent sessions
 			}
 		}
 	}
@@ -76,4 +69,26 @@ func (n *Node) Restarted(link control.Link) {
 func (n *Node) Remove(link control.Link) {
 	n.Announcer.remove(link)
 	n.Router.remove(link)
+}
+
+// A signal wakes one goroutine, now or when it next waits.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// serve does the work after each raise, until ctx ends.
+func (s signal) serve(ctx context.Context, work func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s:
+			work()
+		}
+	}
 }

@@ -14,6 +14,7 @@ package interest
 
 import (
 	"encoding/binary"
+	"math"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -37,6 +38,9 @@ type request struct {
 	Version uint64 `codec:"v,omitempty"`
 }
 
+// A router that has abandoned a session confirms this, so that nobody waits for it.
+const everyVersion = math.MaxUint64
+
 type action uint8
 
 const (
@@ -59,6 +63,15 @@ type announcement struct {
 	Version uint64 `codec:"v,omitempty"`
 	// Lease answers askForLease, and runs from when that was sent.
 	Lease time.Duration `codec:"l,omitempty"`
+}
+
+// refusal is the reply of a router that does not have the session, and is empty if
+// the announcer does not either.
+func (a announcement) refusal() request {
+	if a.Ended {
+		return request{}
+	}
+	return request{Session: a.Session, Action: closeSession}
 }
 
 // A change is an operation byte and a 32-bit number: a channel's hash, or the
@@ -109,9 +122,6 @@ func cutChange(changes []byte) (c change, rest []byte, ok bool) {
 	return c, rest[number:], true
 }
 
-// shorten makes a channel's hash, which is never zero. Among a million channels,
-// 32 bits send one unwanted message in four thousand.
-func shorten(sum uint64) uint32 { return max(uint32(sum), 1) }
-
-func hashName(channel string) uint32  { return shorten(xxhash.Sum64String(channel)) }
-func hashBytes(channel []byte) uint32 { return shorten(xxhash.Sum64(channel)) }
+// Among a million channels, 32 bits send one unwanted message in four thousand.
+func hashName(channel string) uint32  { return uint32(xxhash.Sum64String(channel)) }
+func hashBytes(channel []byte) uint32 { return uint32(xxhash.Sum64(channel)) }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/slotcast/slotcast/internal/control"
 )
@@ -15,39 +14,18 @@ import (
 type Router struct {
 	requests    control.Topic[request]
 	enabled     atomic.Bool
-	lastSession atomic.Uint64
+	tables      atomic.Pointer[[]*table] // only ever grows
+	sweepDue    signal
+	lastSession uint64 // belongs to the goroutine that sweeps
 
 	mu    sync.Mutex
 	peers map[control.Link]*Peer
 }
 
-// Peer is what a Router knows of one peer.
-type Peer struct {
-	link control.Link
-
-	mu sync.RWMutex
-	knowledge
-}
-
-// knowledge belongs to one session, and its zero value to none.
-type knowledge struct {
-	session  uint64
-	received uint64 // the last announcement's Number
-	version  uint64 // zero until the table is complete
-	table    table
-	askedAt  time.Time // for the lease that is yet to come, if any
-	leaseEnd time.Time
-}
-
 // Leased reports whether a peer is sent only what it wants.
 func (r *Router) Leased(link control.Link) bool {
 	p := r.peer(link)
-	if p == nil {
-		return false
-	}
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	return time.Now().Before(p.leaseEnd)
+	return p != nil && p.leased()
 }
 
 // Enabled reports the last SetEnabled.
@@ -68,6 +46,7 @@ func (r *Router) Add(link control.Link) *Peer {
 	p, known := r.peers[link]
 	if !known {
 		p = &Peer{link: link}
+		r.findSeat(p)
 		r.peers[link] = p
 	}
 	r.mu.Unlock()
@@ -77,10 +56,27 @@ func (r *Router) Add(link control.Link) *Peer {
 	return p
 }
 
+func (r *Router) findSeat(p *Peer) {
+	tables := *r.tables.Load()
+	for _, t := range tables {
+		if t.take(p) {
+			return
+		}
+	}
+	added := &table{number: len(tables)}
+	added.take(p)
+	r.tables.Store(new(append(tables, added)))
+}
+
 func (r *Router) remove(link control.Link) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	p := r.peers[link]
 	delete(r.peers, link)
+	r.mu.Unlock()
+	if p != nil {
+		p.abandonSession(true)
+		r.sweepDue.raise()
+	}
 }
 
 func (r *Router) peer(link control.Link) *Peer {
@@ -95,24 +91,39 @@ func (r *Router) all() []*Peer {
 	return slices.Collect(maps.Values(r.peers))
 }
 
-// restart forgets all about a peer, which is sent everything from then on, and
-// if the router is enabled asks it anew.
+// restart has a peer sent everything from now on. If the router is enabled, the
+// next sweep asks that peer anew.
 func (r *Router) restart(p *Peer) {
-	p.mu.Lock()
-	next := request{Session: p.session, Action: closeSession}
-	p.knowledge = knowledge{}
-	if r.enabled.Load() {
-		p.session = r.lastSession.Add(1)
-		next = request{Session: p.session, Action: openSession}
+	switch session := p.abandonSession(false); {
+	case session == 0:
+	case r.enabled.Load():
+		// Closing might make the peer drop its catalog, only to build it again.
+		r.requests.Send(p.link, request{Session: session, Action: confirm, Version: everyVersion})
+	default:
+		r.requests.Send(p.link, request{Session: session, Action: closeSession})
 	}
-	p.mu.Unlock()
-	if next.Session != 0 {
-		r.requests.Send(p.link, next)
+	r.sweepDue.raise()
+}
+
+// sweep follows the end of sessions. It walks whole tables, which no caller of
+// restart has the time for.
+func (r *Router) sweep() {
+	opened := map[control.Link]uint64{}
+	for _, t := range *r.tables.Load() {
+		t.sweep(func(p *Peer) {
+			if p.session = 0; r.enabled.Load() {
+				r.lastSession++
+				p.session, opened[p.link] = r.lastSession, r.lastSession
+			}
+		})
+	}
+	for link, session := range opened {
+		r.requests.Send(link, request{Session: session, Action: openSession})
 	}
 }
 
 func (r *Router) receive(from control.Link, a announcement) {
-	reply, broken := request{Session: a.Session, Action: closeSession}, false
+	reply, broken := a.refusal(), false
 	p := r.peer(from)
 	if p != nil {
 		reply, broken = p.apply(a)
@@ -120,49 +131,16 @@ func (r *Router) receive(from control.Link, a announcement) {
 	switch {
 	case broken:
 		r.restart(p)
-	case !a.Ended && (reply.Action != confirm || len(a.Changes) > 0):
+	case reply.Session != 0:
 		r.requests.Send(from, reply)
 	}
 }
 
-func (p *Peer) apply(a announcement) (reply request, broken bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if a.Session != p.session || a.Session == 0 {
-		return request{Session: a.Session, Action: closeSession}, false
-	}
-	if p.received++; a.Ended || a.Number != p.received || !p.table.apply(a.Changes) {
-		p.leaseEnd = time.Time{}
-		return reply, true
-	}
-	if a.Lease > 0 {
-		p.leaseEnd, p.askedAt = p.askedAt.Add(a.Lease), time.Time{}
-	}
-	wasComplete := p.version != 0
-	p.version = max(p.version, a.Version)
-	if !wasComplete {
-		if ask, due := p.ask(); due {
-			return ask, false
-		}
-	}
-	return request{Session: p.session, Action: confirm, Version: p.version}, false
-}
-
-// ask is never due while a lease is yet to come, so that a router that hears
-// nothing is granted nothing more.
-func (p *Peer) ask() (ask request, due bool) {
-	if p.version == 0 || !p.askedAt.IsZero() {
-		return ask, false
-	}
-	p.askedAt = time.Now()
-	return request{Session: p.session, Action: askForLease, Version: p.version}, true
-}
-
 func (r *Router) renewLeases() {
 	for _, p := range r.all() {
-		p.mu.Lock()
+		p.table.mu.Lock()
 		ask, due := p.ask()
-		p.mu.Unlock()
+		p.table.mu.Unlock()
 		if due {
 			r.requests.Send(p.link, ask)
 		}

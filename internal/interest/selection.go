@@ -8,82 +8,86 @@ import (
 	"github.com/slotcast/slotcast/pubsub"
 )
 
-// Selection picks from one batch of messages, for one peer after another. A
-// peer's table is asked once per channel, however many messages that has.
+// Selection is each peer's share of one batch. Making it takes a step per channel
+// and one per copy that is to be sent, however many peers want nothing.
 type Selection struct {
-	grouping   pubsub.Grouping
-	hashes     []uint32 // by group
-	wanted     []uint8  // by group: 1 or 0
-	picked     []int32  // with room for every message
-	shardCount int      // of the messages
-	now        time.Time
+	batch  *pubsub.Batch
+	wanted []seats  // by group, for one table after another
+	shares []shares // by table
+}
+
+type shares struct {
+	choosy seats // can do without some classic message
+	mates  seats
+	picked [seatsPerTable][]int32 // for the choosy
 }
 
 var selections = sync.Pool{New: func() any { return new(Selection) }}
 
-// Select prepares a batch, without allocating. The caller must Release the result.
-func Select(messages []pubsub.Message) *Selection {
-	s := selections.Get().(*Selection)
+// Select shares out a batch, without allocating: classic messages to the peers
+// that may want them, and shard messages to mates. The caller must Release the result.
+func (r *Router) Select(batch *pubsub.Batch, mates []*Peer) *Selection {
+	s, tables := selections.Get().(*Selection), *r.tables.Load()
+	s.batch = batch
+	s.wanted = slices.Grow(s.wanted[:0], len(batch.Groups))[:len(batch.Groups)]
+	s.shares = slices.Grow(s.shares[:0], len(tables))[:len(tables)]
 	// Every subscription that must get these messages was acknowledged before now.
-	s.now = time.Now()
-	s.grouping.Fill(messages)
-	s.hashes, s.shardCount = s.hashes[:0], 0
-	for _, group := range s.grouping.Groups {
-		s.hashes = append(s.hashes, hashBytes(group.Channel))
+	now := time.Now()
+	for i, t := range tables {
+		t.lookUp(batch.Groups, now, s.wanted)
+		s.shares[i].deal(batch, s.wanted, seatsAt(t, mates))
 	}
-	for i := range messages {
-		if messages[i].Shard {
-			s.shardCount++
+	return s
+}
+
+func seatsAt(t *table, peers []*Peer) (taken seats) {
+	for _, p := range peers {
+		if p.table == t {
+			taken |= p.seat.only()
 		}
 	}
-	s.wanted = slices.Grow(s.wanted[:0], len(s.hashes))[:len(s.hashes)]
-	s.picked = slices.Grow(s.picked[:0], len(messages))[:len(messages)]
-	return s
+	return taken
+}
+
+func (s *shares) deal(batch *pubsub.Batch, wanted []seats, mates seats) {
+	var choosy seats
+	for i := range batch.Groups {
+		if batch.Groups[i].Shard {
+			wanted[i] = mates
+		} else {
+			choosy |= ^wanted[i]
+		}
+	}
+	if s.choosy, s.mates = choosy, mates; choosy == 0 {
+		return
+	}
+	for to := range choosy.each() {
+		s.picked[to] = s.picked[to][:0]
+	}
+	for i := range batch.Messages {
+		for to := range (wanted[batch.GroupOf(i)] & choosy).each() {
+			s.picked[to] = append(s.picked[to], int32(i))
+		}
+	}
+}
+
+// Share lists a peer's messages, and says how many classic ones it is spared.
+// When that is none, there is no list, and it is to be sent what broadcast would send.
+func (s *Selection) Share(peer *Peer) (picked []int32, saved int) {
+	shares := &s.shares[peer.table.number]
+	if !shares.choosy.has(peer.seat) {
+		return nil, 0
+	}
+	picked = shares.picked[peer.seat]
+	offered, shard := s.batch.Counts()
+	if shares.mates.has(peer.seat) {
+		offered += shard
+	}
+	return picked, offered - len(picked)
 }
 
 // Release recycles the selection.
 func (s *Selection) Release() {
-	s.grouping.Clear()
+	s.batch = nil
 	selections.Put(s)
-}
-
-// Pick lists the classic messages that a peer wants, and the shard messages if
-// shard is set, until the next call. It also says how many classic ones it left
-// out; when that is none, the list means nothing and all are to be sent.
-func (s *Selection) Pick(peer *Peer, shard bool) (picked []int32, saved int) {
-	if !s.markWanted(peer, shard) {
-		return nil, 0
-	}
-	// Without a branch, which the processor would guess wrong at each wanted message.
-	picked, count := s.picked, 0
-	for i := range picked {
-		picked[count] = int32(i)
-		count += int(s.wanted[s.grouping.GroupOf(i)])
-	}
-	if saved = len(picked) - count; !shard {
-		saved -= s.shardCount
-	}
-	return picked[:count], saved
-}
-
-// markWanted fills wanted, unless the peer is to be sent everything.
-func (s *Selection) markWanted(peer *Peer, shard bool) (choosy bool) {
-	peer.mu.RLock()
-	defer peer.mu.RUnlock()
-	wants := &peer.table
-	if !s.now.Before(peer.leaseEnd) || wants.everything {
-		return false
-	}
-	hasPatterns := len(wants.patterns) > 0
-	clear(s.wanted)
-	for i, hash := range s.hashes {
-		pick := shard
-		if group := &s.grouping.Groups[i]; !group.Shard {
-			pick = wants.channels.has(hash) || hasPatterns && wants.matchesPattern(group.Channel)
-		}
-		if pick {
-			s.wanted[i] = 1
-		}
-	}
-	return true
 }

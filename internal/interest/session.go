@@ -1,10 +1,18 @@
 package interest
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
-// chunkSize keeps short the time for which a router's publishers wait while it
-// applies one announcement.
-const chunkSize = 64 << 10
+const (
+	// chunkSize keeps short the time for which a router's publishers wait while it
+	// applies one announcement.
+	chunkSize = 64 << 10
+	// copyWindow is how many chunks of a catalog may be unconfirmed. Heartbeats
+	// wait behind them, at a router that may be reading all its peers' catalogs.
+	copyWindow = 4
+)
 
 // session is an announcer's record of one router.
 type session struct {
@@ -14,8 +22,9 @@ type session struct {
 
 	chunks      [][]byte // changes that are yet to be sent
 	sent        uint64   // the last announcement's Number
-	sentVersion uint64
-	confirmed   uint64 // a version
+	sentVersion uint64   // zero until the whole catalog is sent
+	unconfirmed int      // chunks, until then
+	confirmed   uint64   // a version
 	wantsLease  bool
 	leaseEnd    time.Time // no earlier than the router reckons it
 }
@@ -23,9 +32,9 @@ type session struct {
 type phase uint8
 
 const (
-	opened   phase = iota // nothing is sent yet
-	copying               // the catalog is being sent, and changes with it
-	complete              // only changes are left to send
+	opened   phase = iota // nothing is recorded yet
+	copying               // the catalog is being recorded, and changes with it
+	complete              // only changes are left to record
 )
 
 func (s *session) record(c change) {
@@ -43,11 +52,16 @@ func (s *session) take(version uint64, lease time.Duration, now time.Time) []ann
 		s.sent++
 		due = append(due, announcement{Session: s.id, Number: s.sent, Changes: changes})
 	}
-	for _, chunk := range s.chunks {
+	count := len(s.chunks)
+	if s.sentVersion == 0 {
+		count = min(count, copyWindow-s.unconfirmed)
+		s.unconfirmed += count
+	}
+	for _, chunk := range s.chunks[:count] {
 		add(chunk)
 	}
-	s.chunks = nil
-	if s.phase != complete || len(due) == 0 && s.sentVersion == version && !s.wantsLease {
+	s.chunks = slices.Delete(s.chunks, 0, count)
+	if s.phase != complete || len(s.chunks) > 0 || len(due) == 0 && s.sentVersion == version && !s.wantsLease {
 		return due
 	}
 

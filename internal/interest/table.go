@@ -1,67 +1,91 @@
 package interest
 
-import "github.com/slotcast/slotcast/pubsub"
+import (
+	"runtime"
+	"sync"
+	"time"
 
-// table is a router's copy of what one peer wants. The zero value wants nothing.
+	"github.com/slotcast/slotcast/pubsub"
+)
+
+// table is all that a router knows of up to 32 peers.
 type table struct {
-	everything bool
-	channels   hashSet
-	patterns   map[string]*pubsub.Glob
-	index      pubsub.PatternIndex[string]
+	number int // among the router's
+
+	mu        sync.RWMutex // guards the sessions of its peers too
+	wants     wants
+	taken     seats
+	stale     seats // have abandoned their session, and get no other until wants has forgotten them
+	peers     [seatsPerTable]*Peer
+	leaseEnds [seatsPerTable]time.Time
 }
 
-// apply reports whether the changes were well formed.
-func (t *table) apply(changes []byte) bool {
-	for len(changes) > 0 {
-		c, rest, ok := cutChange(changes)
-		if !ok {
-			return false
-		}
-		changes = rest
-		switch c.operation {
-		case addChannel:
-			t.channels.add(c.hash)
-		case removeChannel:
-			t.channels.remove(c.hash)
-		case addPattern:
-			t.addPattern(c.pattern)
-		case removePattern:
-			t.removePattern(c.pattern)
-		case wantEverything, wantOnlyListed:
-			t.everything = c.operation == wantEverything
-		}
+// take seats a peer, if there is room.
+func (t *table) take(p *Peer) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.taken == allSeats {
+		return false
 	}
+	p.table, p.seat = t, (^t.taken).first()
+	t.taken |= p.seat.only()
+	t.peers[p.seat] = p
 	return true
 }
 
-func (t *table) addPattern(pattern string) {
-	if t.patterns[pattern] != nil {
-		return
+// What publishers may spend on patterns before they let an announcement in, in
+// byte comparisons at worst. Heartbeats wait behind announcements.
+const costPerHold = 1 << 20
+
+// lookUp fills wanted, by group, with who must be sent a classic message that
+// was published by now. That includes every seat without a lease.
+func (t *table) lookUp(groups []pubsub.Group, now time.Time, wanted []seats) {
+	for i := 0; i < len(groups); {
+		t.mu.RLock()
+		unsure := t.unleased(now)
+		for spent := 0; i < len(groups) && spent < costPerHold; i++ {
+			if !groups[i].Shard {
+				var cost int
+				wanted[i], cost = t.wants.lookUp(groups[i].Channel, unsure)
+				spent += cost
+			}
+		}
+		t.mu.RUnlock()
 	}
-	if t.patterns == nil {
-		t.patterns = map[string]*pubsub.Glob{}
-	}
-	glob := pubsub.Compile(pattern)
-	t.patterns[pattern] = glob
-	t.index.Add(glob, pattern)
 }
 
-func (t *table) removePattern(pattern string) {
-	if glob := t.patterns[pattern]; glob != nil {
-		delete(t.patterns, pattern)
-		t.index.Remove(glob, pattern)
-	}
-}
-
-// maxMatchCost bounds a pattern's length times a channel's. Beyond it, sending
-// the message is cheaper than finding out whether it is wanted.
-const maxMatchCost = 1 << 20
-
-func (t *table) matchesPattern(channel []byte) bool {
-	for glob, pattern := range t.index.Candidates(channel) {
-		if len(pattern)*len(channel) > maxMatchCost || glob.Match(channel) {
-			return true
+func (t *table) unleased(now time.Time) seats {
+	unleased := allSeats
+	for s := range t.taken.each() {
+		if now.Before(t.leaseEnds[s]) {
+			unleased &^= s.only()
 		}
 	}
-	return false
+	return unleased
+}
+
+// entriesPerHold is how many a sweep visits before it lets publishers at the lock.
+const entriesPerHold = 1024
+
+// sweep forgets what the stale seats wanted, frees those whose peers are gone,
+// and calls renew, under the lock, with the other peers.
+func (t *table) sweep(renew func(*Peer)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	swept, steps := t.stale, 0
+	t.wants.forget(swept, func() {
+		if steps++; steps%entriesPerHold == 0 {
+			t.mu.Unlock()
+			runtime.Gosched()
+			t.mu.Lock()
+		}
+	})
+	t.stale &^= swept
+	for s := range swept.each() {
+		if p := t.peers[s]; p != nil {
+			renew(p)
+		} else {
+			t.taken &^= s.only()
+		}
+	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/slotcast/slotcast/bus"
 	"github.com/slotcast/slotcast/cluster"
-	"github.com/slotcast/slotcast/internal/interest"
+	"github.com/slotcast/slotcast/pubsub"
 	"github.com/slotcast/slotcast/slots"
 )
 
@@ -14,7 +14,7 @@ import (
 // the other members of this node's shard, classic ones to every node that may
 // want them. It does not allocate, and waits while a link is full. Its only
 // error is cluster.ErrStopping, and then nothing was sent.
-func (m *Mesh) Forward(messages []bus.Message) error {
+func (m *Mesh) Forward(batch *pubsub.Batch) error {
 	m.forwarding.Add(1)
 	defer m.forwarding.Add(-1)
 	if m.stopping.Load() {
@@ -26,7 +26,8 @@ func (m *Mesh) Forward(messages []bus.Message) error {
 		r = m.routes.Load()
 	}
 
-	hasClassic, justMoved := containsClassic(messages), r.justMoved()
+	classic, _ := batch.Counts()
+	hasClassic, justMoved := classic > 0, r.justMoved()
 	targets := r.shardMates()
 	if hasClassic || justMoved {
 		targets = r.peers
@@ -34,13 +35,13 @@ func (m *Mesh) Forward(messages []bus.Message) error {
 	if len(targets) == 0 {
 		return nil
 	}
-	frames := bus.Encode(messages)
+	frames := bus.NewFrames(batch.Messages)
 	defer frames.Release()
 	switch {
 	case justMoved:
-		r.sendAfterMove(frames, messages)
+		r.sendAfterMove(frames, batch.Messages)
 	case hasClassic && m.interest.Router.Enabled():
-		m.sendByInterest(targets, frames, messages)
+		m.sendByInterest(r, frames, batch)
 	default:
 		for i := range targets {
 			targets[i].link.Send(frames, targets[i].kinds)
@@ -49,22 +50,13 @@ func (m *Mesh) Forward(messages []bus.Message) error {
 	return nil
 }
 
-func containsClassic(messages []bus.Message) bool {
-	for i := range messages {
-		if !messages[i].Shard {
-			return true
-		}
-	}
-	return false
-}
-
-func (m *Mesh) sendByInterest(targets []route, frames *bus.Frames, messages []bus.Message) {
-	selection := interest.Select(messages)
+func (m *Mesh) sendByInterest(r *routes, frames *bus.Frames, batch *pubsub.Batch) {
+	selection := m.interest.Router.Select(batch, r.mates)
 	defer selection.Release()
 	allSaved := 0
-	for i := range targets {
-		to := &targets[i]
-		picked, saved := selection.Pick(to.interest, to.kinds == bus.All)
+	for i := range r.peers {
+		to := &r.peers[i]
+		picked, saved := selection.Share(to.interest)
 		if saved == 0 {
 			to.link.Send(frames, to.kinds)
 		} else {

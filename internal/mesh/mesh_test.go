@@ -97,7 +97,7 @@ func startNodes(t *testing.T, shards int) []*testNode {
 	return nodes
 }
 
-var mixedBatch = []bus.Message{{Channel: []byte("a")}, {Channel: []byte("b"), Shard: true}}
+var mixedBatch = pubsub.NewBatch(bus.Message{Channel: []byte("a")}, bus.Message{Channel: []byte("b"), Shard: true})
 
 func TestForwardDoesNotAllocate(t *testing.T) {
 	if harness.RaceEnabled() {
@@ -145,7 +145,7 @@ func TestMessagesAcceptedBeforeAChangeOfShardReachTheOldOne(t *testing.T) {
 		channel = append(channel, 'a')
 	}
 	must(t, mover.Admin().Replicate(newPrimary.Topology().Self.ID))
-	must(t, mover.Forward([]bus.Message{{Channel: channel, Shard: true}}))
+	must(t, mover.Forward(pubsub.NewBatch(bus.Message{Channel: channel, Shard: true})))
 	harness.EventuallyEqual(t, "messages at the old primary", 1, oldPrimary.delivered.Load)
 }
 

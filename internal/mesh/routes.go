@@ -13,9 +13,9 @@ import (
 // routes is a topology, resolved to the links that publishes take. It is immutable.
 type routes struct {
 	topology *cluster.Topology
-	peers    []route // those in this node's shard come first
-	mates    int
-	joining  bool // the node may not know all its peers yet
+	peers    []route          // those in this node's shard come first
+	mates    []*interest.Peer // of those
+	joining  bool             // the node may not know all its peers yet
 	former   *formerShard
 }
 
@@ -34,7 +34,7 @@ type route struct {
 	kinds    bus.Kinds
 }
 
-func (r *routes) shardMates() []route { return r.peers[:r.mates] }
+func (r *routes) shardMates() []route { return r.peers[:len(r.mates)] }
 
 func (r *routes) justMoved() bool { return r.former != nil && time.Now().Before(r.former.until) }
 
@@ -64,7 +64,7 @@ func (m *Mesh) apply(next *cluster.Topology) {
 	}
 
 	r := m.link(next)
-	if next.Self.Shard.ID != old.topology.Self.Shard.ID && old.mates > 0 && len(old.topology.Self.Shard.Ranges) > 0 {
+	if next.Self.Shard.ID != old.topology.Self.Shard.ID && len(old.mates) > 0 && len(old.topology.Self.Shard.Ranges) > 0 {
 		r.former = &formerShard{old.topology.Owned, old.shardMates(), time.Now().Add(m.timeout())}
 	} else if old.justMoved() {
 		r.former = old.former
@@ -87,6 +87,7 @@ var cutOffReasons = map[cluster.Standing]string{
 // link connects to every other node, and returns the routes to those that are owed messages.
 func (m *Mesh) link(t *cluster.Topology) *routes {
 	var mates, others []route
+	r := &routes{topology: t, joining: t.Forming}
 	for _, node := range t.Nodes {
 		if node == t.Self {
 			continue
@@ -97,12 +98,13 @@ func (m *Mesh) link(t *cluster.Topology) *routes {
 		case node.Health == cluster.Left:
 		case node.Shard == t.Self.Shard:
 			to.kinds = bus.All
-			mates = append(mates, to)
+			mates, r.mates = append(mates, to), append(r.mates, to.interest)
 		default:
 			others = append(others, to)
 		}
 	}
-	return &routes{topology: t, peers: append(mates, others...), mates: len(mates), joining: t.Forming}
+	r.peers = append(mates, others...)
+	return r
 }
 
 func (m *Mesh) unlink(link *bus.Peer, old *routes) {

@@ -96,7 +96,7 @@ func (f *feed) send(messages []bus.Message) error {
 		return errStopping
 	}
 	if links := f.links(); len(links) > 0 {
-		frames := bus.Encode(messages)
+		frames := bus.NewFrames(messages)
 		defer frames.Release()
 		for _, l := range links {
 			l.sender.Send(frames, bus.All)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -54,29 +55,31 @@ func (s *Server) maxMessageSize() int {
 // publishStaged sends the run to other nodes and to local subscribers. Only then
 // does it reply, so that an acknowledged message is already in every queue.
 func (c *client) publishStaged() {
-	s, messages, start := c.server, c.staged, c.server.uptime()
+	s, batch, start := c.server, &c.batch, c.server.uptime()
+	batch.Fill(c.staged)
+	defer batch.Clear()
 	c.staged = c.staged[:0]
-	if err := s.forward(messages); err != nil {
-		for range messages {
+	if err := s.forward(batch); err != nil {
+		for range batch.Messages {
 			c.fail("TRYAGAIN The message was not published: " + strings.TrimPrefix(err.Error(), "ERR "))
 		}
 		return
 	}
 
-	fanout := s.registry.Match(messages, &c.sub)
-	c.deliver(fanout, messages)
-	c.replyToPublishes(fanout, len(messages))
+	fanout := s.registry.Match(batch, &c.sub)
+	c.deliver(fanout)
+	c.replyToPublishes(fanout, len(batch.Messages))
 	fanout.Done()
 	c.feeder.Dispatch()
-	c.countPublished(messages, s.uptime()-start)
+	c.countPublished(s.uptime() - start)
 	c.feeder.Pace()
 }
 
-func (s *Server) forward(messages []pubsub.Message) error {
+func (s *Server) forward(batch *pubsub.Batch) error {
 	if s.mesh != nil {
-		return s.mesh.Forward(messages)
+		return s.mesh.Forward(batch)
 	}
-	return s.links.Forward(messages)
+	return s.links.Forward(batch.Messages)
 }
 
 func (c *client) replyToPublishes(fanout *pubsub.Fanout[*wire.Conn], messages int) {
@@ -98,28 +101,23 @@ func (c *client) replyToPublishes(fanout *pubsub.Fanout[*wire.Conn], messages in
 	}
 }
 
-func (c *client) countPublished(messages []pubsub.Message, took time.Duration) {
-	shard := 0
-	for i := range messages {
-		if messages[i].Shard {
-			shard++
-		}
-	}
+func (c *client) countPublished(took time.Duration) {
+	classic, shard := c.batch.Counts()
 	record := func(cmd *command, calls int) {
 		if calls > 0 {
-			c.counts.commands[cmd.index].record(calls, took*time.Duration(calls)/time.Duration(len(messages)), false)
+			c.counts.commands[cmd.index].record(calls, took*time.Duration(calls)/time.Duration(classic+shard), false)
 		}
 	}
-	record(c.server.commands.publish, len(messages)-shard)
+	record(c.server.commands.publish, classic)
 	record(c.server.commands.spublish, shard)
 }
 
-// deliver queues a batch for its local subscribers, and returns how many
+// deliver queues the turn's batch for its local subscribers, and returns how many
 // messages found none.
-func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn], messages []pubsub.Message) (unheard ByKind) {
+func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn]) (unheard ByKind) {
 	var bytes int
 	var delivered ByKind
-	t.feeder.Begin(len(messages), t.busy)
+	t.feeder.Begin(len(t.batch.Messages), t.busy)
 	t.busy = true // for any further batch of this turn
 	for conn, run := range fanout.Deliveries(t.maxRun) {
 		if len(run) == 0 {
@@ -128,11 +126,11 @@ func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn], messages []pubsub.Mess
 		}
 		bytes += t.feeder.Feed(conn, run)
 	}
-	for i := range messages {
-		if n := fanout.Receivers(i); n > 0 {
-			delivered.add(messages[i].Shard, n)
+	for i := range t.batch.Groups {
+		if group, n := &t.batch.Groups[i], fanout.GroupReceivers(i); n > 0 {
+			delivered.add(group.Shard, n*int(group.Size))
 		} else {
-			unheard.add(messages[i].Shard, 1)
+			unheard.add(group.Shard, int(group.Size))
 		}
 	}
 	t.counts.add(bytesOut, bytes)
@@ -146,13 +144,13 @@ func (t *turn) deliver(fanout *pubsub.Fanout[*wire.Conn], messages []pubsub.Mess
 func (s *Server) Deliver(messages []pubsub.Message) (unheardClassic, unheardShard int) {
 	t := s.takeTurn()
 	defer s.returnTurn(t)
-	for len(messages) > 0 {
-		batch := messages[:min(len(messages), maxStaged)]
-		messages = messages[len(batch):]
-		fanout := s.registry.Match(batch, nil)
-		unheard := t.deliver(fanout, batch)
+	for some := range slices.Chunk(messages, maxStaged) {
+		t.batch.Fill(some)
+		fanout := s.registry.Match(&t.batch, nil)
+		unheard := t.deliver(fanout)
 		unheardClassic, unheardShard = unheardClassic+int(unheard.Classic), unheardShard+int(unheard.Shard)
 		fanout.Done()
+		t.batch.Clear()
 		t.feeder.Dispatch()
 		t.feeder.Pace()
 	}

@@ -15,6 +15,7 @@ type turn struct {
 	maxRun   int // the most that one batch may hold for one subscriber
 	counts   *statsStripe
 	args     [][]byte
+	batch    pubsub.Batch
 	feeder   wire.Feeder
 
 	// Turns are pooled per core, so one that goes from client to client without a

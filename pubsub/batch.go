@@ -7,20 +7,23 @@ import (
 	"slices"
 )
 
-// Grouping groups a batch of messages by channel, so that what depends only on
-// the channel is worked out once. The zero value is ready.
-type Grouping struct {
+// Batch is messages in the order published, grouped by channel so that what
+// depends only on the channel is worked out once. The zero value is empty.
+type Batch struct {
+	Messages []Message
 	// Groups are in the order of their first messages.
 	Groups []Group
 
-	links   []messageLink // one per message
-	groupAt []int32       // a hash table of indexes into Groups, plus one
+	shardCount int
+	links      []messageLink // one per message
+	groupAt    []int32       // a hash table of indexes into Groups, plus one
 }
 
 // Group is the messages of a batch that have one channel, classic or shard.
 type Group struct {
 	Channel     []byte
 	Shard       bool
+	Size        int32
 	first, last int32 // messages
 }
 
@@ -31,34 +34,48 @@ type messageLink struct{ group, nextInGroup int32 }
 
 var groupSeed = maphash.MakeSeed()
 
-// Fill groups a batch, without allocating once it has seen one as large.
-func (g *Grouping) Fill(messages []Message) {
+// NewBatch returns a Batch that is filled with these messages.
+func NewBatch(messages ...Message) *Batch {
+	b := new(Batch)
+	b.Fill(messages)
+	return b
+}
+
+// Fill replaces the messages, without allocating once it has held as many.
+func (b *Batch) Fill(messages []Message) {
 	size := 2 << bits.Len(uint(len(messages)))
-	groupAt, links := zeroed(g.groupAt, size), slices.Grow(g.links[:0], len(messages))[:len(messages)]
-	groups := g.Groups[:0]
+	groupAt, links := zeroed(b.groupAt, size), slices.Grow(b.links[:0], len(messages))[:len(messages)]
+	groups, shardCount := b.Groups[:0], 0
 	for i := range messages {
 		m, index := &messages[i], int32(i)
 		at := int(maphash.Bytes(groupSeed, m.Channel)) & (size - 1)
 		for ; groupAt[at] != 0; at = (at + 1) & (size - 1) {
 			if group := &groups[groupAt[at]-1]; group.Shard == m.Shard && bytes.Equal(group.Channel, m.Channel) {
 				links[group.last].nextInGroup, group.last = index, index
+				group.Size++
 				break
 			}
 		}
 		if groupAt[at] == 0 {
-			groups = append(groups, Group{Channel: m.Channel, Shard: m.Shard, first: index, last: index})
+			groups = append(groups, Group{Channel: m.Channel, Shard: m.Shard, Size: 1, first: index, last: index})
 			groupAt[at] = int32(len(groups))
 		}
 		links[i] = messageLink{group: groupAt[at] - 1, nextInGroup: none}
+		if m.Shard {
+			shardCount++
+		}
 	}
-	g.Groups, g.links, g.groupAt = groups, links, groupAt
+	b.Messages, b.Groups, b.shardCount, b.links, b.groupAt = messages, groups, shardCount, links, groupAt
 }
 
-// GroupOf returns the index of message i's group.
-func (g *Grouping) GroupOf(i int) int32 { return g.links[i].group }
+// Counts returns the number of messages of each kind.
+func (b *Batch) Counts() (classic, shard int) { return len(b.Messages) - b.shardCount, b.shardCount }
 
-// Clear lets go of the batch.
-func (g *Grouping) Clear() { g.Groups = emptied(g.Groups) }
+// GroupOf returns the index of message i's group.
+func (b *Batch) GroupOf(i int) int32 { return b.links[i].group }
+
+// Clear lets go of the messages.
+func (b *Batch) Clear() { b.Messages, b.Groups, b.shardCount = nil, emptied(b.Groups), 0 }
 
 // zeroed returns n zeros, in the list's memory if they fit.
 func zeroed[T any](list []T, n int) []T {
