@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/slotcast/slotcast/bus/linger"
 )
 
 // Message is one published message. Its bytes are only valid during the call
@@ -35,6 +37,8 @@ type Config struct {
 	// Slot returns a channel's hash slot, below 16384.
 	Slot   func(channel []byte) uint16
 	Limits Limits
+	// Strain, if set, makes writes rarer while the machine is out of processor time.
+	Strain *linger.Strain
 	Log    zerolog.Logger
 }
 

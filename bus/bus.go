@@ -49,7 +49,7 @@ func Listen(config Config) (*Bus, error) {
 	b := &Bus{
 		boot: newID(), slot: config.Slot, log: config.Log,
 		rareLog:   config.Log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second}),
-		strain:    linger.NewStrain(),
+		strain:    config.Strain,
 		gossip:    make(chan net.Conn),
 		newLimits: newSignal(),
 		peers:     make(map[string]*Peer),

@@ -1,8 +1,6 @@
 package linger
 
 import (
-	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,7 +18,7 @@ const (
 
 // Strain follows whether busy writers are on a machine with no processor time to
 // spare. Messages then queue anyway, and only fewer writes get more of them through.
-// It does not see a cgroup's limits. A nil Strain never finds any.
+// A nil Strain never finds any.
 type Strain struct {
 	idleTime func() time.Duration
 	// batches stops at busyBatches, so that publishers mostly just read it.
@@ -33,16 +31,9 @@ type Strain struct {
 	idle      time.Duration
 }
 
-// NewStrain returns a Strain for the gates of one process to share.
-func NewStrain() *Strain { return &Strain{idleTime: machineIdleTime} }
-
-// machineIdleTime sums all cores. It is 0 on systems other than Linux.
-func machineIdleTime() time.Duration {
-	var up, idle float64
-	text, _ := os.ReadFile("/proc/uptime")
-	_, _ = fmt.Sscan(string(text), &up, &idle)
-	return time.Duration(idle * float64(time.Second)).Round(idleTick)
-}
+// NewStrain returns a Strain for the gates of one process to share. idleTime sums
+// the machine's cores, or is 0 if it is unknown.
+func NewStrain(idleTime func() time.Duration) *Strain { return &Strain{idleTime: idleTime} }
 
 func (s *Strain) countBatch() {
 	if s != nil && s.batches.Load() < busyBatches {

@@ -1,8 +1,6 @@
 package linger
 
 import (
-	"os"
-	"strings"
 	"testing"
 	"time"
 )
@@ -37,16 +35,4 @@ func TestASlowFloodWaitsWhileTheMachineHasNoIdleTime(t *testing.T) {
 		"others keep the machine busy":  {waitedAt(t, onMachine(0, 0), rare, unlimited, shallow), 0, 0.05},
 		"publishers that await arrival": {waitedAt(t, onMachine(0, 0), often, 4, shallow), 0, 0.3},
 	}.check(t)
-}
-
-func TestIdleTimeIsTheKernels(t *testing.T) {
-	before := machineIdleTime()
-	text, err := os.ReadFile("/proc/uptime")
-	if err != nil {
-		t.Skip(err)
-	}
-	want, err := time.ParseDuration(strings.Fields(string(text))[1] + "s")
-	if after := machineIdleTime(); err != nil || before > want+time.Second || after < want-time.Second {
-		t.Errorf("got %v and then %v, around %q", before, after, text)
-	}
 }

@@ -16,10 +16,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/slotcast/slotcast/bus"
+	"github.com/slotcast/slotcast/bus/linger"
 	"github.com/slotcast/slotcast/cluster"
 	"github.com/slotcast/slotcast/internal/config"
 	"github.com/slotcast/slotcast/internal/control"
 	"github.com/slotcast/slotcast/internal/interest"
+	"github.com/slotcast/slotcast/internal/usage"
 	"github.com/slotcast/slotcast/slots"
 )
 
@@ -124,6 +126,7 @@ func (m *Mesh) open(settings *config.Settings, bind []netip.Addr, announced neti
 		Secret: string(settings.ClusterSecret),
 		Slot:   func(channel []byte) uint16 { return uint16(slots.Of(channel)) },
 		Limits: busLimits(settings),
+		Strain: linger.NewStrain(usage.MachineIdle),
 		Log:    m.log,
 	}
 	if busConfig.Secret != "" {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -63,7 +64,8 @@ func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error 
 		defer stopHTTP() // last, so that probes get an answer while the node drains
 	}
 	var background sync.WaitGroup
-	background.Go(func() { trimMemory(ctx, clients.Traffic) })
+	memory, threads := newMemoryTrimmer(clients.Traffic), &threadLimiter{log: log}
+	background.Go(func() { keepUp(ctx, memory.step, threads.step) })
 
 	<-ctx.Done()
 	log.Info().Msg("stopping")
@@ -76,4 +78,22 @@ func Run(ctx context.Context, settings *config.Store, log zerolog.Logger) error 
 	background.Wait()
 	log.Info().Msg("stopped")
 	return nil
+}
+
+const upkeepInterval = 250 * time.Millisecond
+
+// keepUp takes its steps on one timer, since each wake-up costs an idle node more than they do.
+func keepUp(ctx context.Context, steps ...func()) {
+	ticker := time.NewTicker(upkeepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, step := range steps {
+			step()
+		}
+	}
 }

@@ -150,9 +150,9 @@ var counterNames = [counters]string{
 }
 
 func (*Server) cpuInfo(t *infoText) {
-	user, system := usage.CPU()
-	t.text("used_cpu_sys", strconv.FormatFloat(system.Seconds(), 'f', 6, 64))
-	t.text("used_cpu_user", strconv.FormatFloat(user.Seconds(), 'f', 6, 64))
+	spent := usage.ReadProcessor()
+	t.text("used_cpu_sys", strconv.FormatFloat(spent.System.Seconds(), 'f', 6, 64))
+	t.text("used_cpu_user", strconv.FormatFloat(spent.User.Seconds(), 'f', 6, 64))
 }
 
 func (s *Server) commandStatsInfo(t *infoText) {

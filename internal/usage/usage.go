@@ -1,4 +1,5 @@
-// Package usage reports the memory and processor time that this process uses.
+// Package usage reports the memory and processor time that this process uses,
+// and the time that the machine has left.
 package usage
 
 import (
@@ -28,9 +29,16 @@ func ReadMemory() Memory {
 	return Memory{InUse: value(0) + value(1), Held: value(2) - value(3)}
 }
 
-// CPU returns the processor time spent so far.
-func CPU() (user, system time.Duration) {
+// Processor is the time spent so far, and how often a thread has left its core.
+type Processor struct {
+	User, System time.Duration
+	// A thread sleeps when it has nothing to do, and is preempted when it has.
+	Sleeps, Preemptions int64
+}
+
+// ReadProcessor counts all threads.
+func ReadProcessor() Processor {
 	var spent syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &spent) // fails only on a bad argument
-	return time.Duration(spent.Utime.Nano()), time.Duration(spent.Stime.Nano())
+	return Processor{time.Duration(spent.Utime.Nano()), time.Duration(spent.Stime.Nano()), spent.Nvcsw, spent.Nivcsw}
 }
