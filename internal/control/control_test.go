@@ -84,6 +84,21 @@ func TestCallsThatCannotSucceedEnd(t *testing.T) {
 	}
 }
 
+func TestNothingCarriesOverBetweenMessages(t *testing.T) {
+	first, second := Encode("first"), Encode("second")
+	for range 20 { // pools may drop what they are given
+		if got, err := Decode[string](slices.Concat(first, second)); got != "first" || err != nil {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		if got, err := Decode[string](nil); err == nil {
+			t.Fatalf("no input gave %q", got)
+		}
+		if got, err := Decode[string](second); got != "second" || err != nil {
+			t.Fatalf("after an error: got %q, %v", got, err)
+		}
+	}
+}
+
 func FuzzReceive(f *testing.F) {
 	f.Add(Encode(envelope{Name: "count", Call: 1, Body: Encode([]string{"a"})}))
 	f.Add([]byte{0xdd, 0x7f, 0xff, 0xff, 0xff})

@@ -5,11 +5,8 @@
 package control
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"sync"
-
-	"github.com/hashicorp/go-msgpack/v2/codec"
 )
 
 // Link is the way to one peer, such as a *bus.Peer. It keeps payloads in order
@@ -94,24 +91,4 @@ func NewTopic[M any](x *Exchange, name string, handle func(from Link, notice M))
 // Send queues a notice, without waiting.
 func (t Topic[M]) Send(to Link, notice M) {
 	to.SendControl(Encode(envelope{Name: t.name, Body: Encode(notice)}))
-}
-
-var msgpack = func() *codec.MsgpackHandle {
-	handle := &codec.MsgpackHandle{WriteExt: true}
-	handle.MaxDepth, handle.MaxInitLen = 16, 1024 // bound what a damaged message can cost
-	return handle
-}()
-
-// Encode returns a message as msgpack. It panics on a type that has no encoding.
-func Encode[M any](message M) (encoded []byte) {
-	codec.NewEncoderBytes(&encoded, msgpack).MustEncode(message)
-	return encoded
-}
-
-// Decode undoes Encode. The result shares no memory with its input.
-func Decode[M any](encoded []byte) (message M, err error) {
-	if err := codec.NewDecoderBytes(encoded, msgpack).Decode(&message); err != nil {
-		return message, fmt.Errorf("malformed control message: %w", err)
-	}
-	return message, nil
 }
