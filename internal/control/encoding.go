@@ -13,14 +13,15 @@ var msgpack = func() *codec.MsgpackHandle {
 	return handle
 }()
 
-// A new encoder or decoder is a kilobyte of garbage, and leases are renewed all the time.
+// Encoders and decoders are large, and leases are renewed all the time.
 var (
 	encoders = sync.Pool{New: func() any { return codec.NewEncoderBytes(new([]byte), msgpack) }}
 	decoders = sync.Pool{New: func() any { return codec.NewDecoderBytes([]byte{}, msgpack) }}
 )
 
 // Encode returns a message as msgpack. It panics on a type that has no encoding.
-func Encode[M any](message M) (encoded []byte) {
+func Encode[M any](message M) []byte {
+	encoded := make([]byte, 0, 64) // the codec would start with a kilobyte
 	encoder := encoders.Get().(*codec.Encoder)
 	encoder.ResetBytes(&encoded)
 	encoder.MustEncode(&message)
