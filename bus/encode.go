@@ -1,7 +1,7 @@
 package bus
 
 import (
-	"encoding/binary"
+	"bytes"
 	"sync"
 )
 
@@ -30,50 +30,63 @@ func frameKindOf(m *Message) frameKind {
 }
 
 const (
-	// sharedFrameSize is the size from which links share one copy of a message.
-	// Below it, copying into pooled chunks is cheaper than making garbage.
-	sharedFrameSize = 64 << 10
-	maxHeaderSize   = 2 * binary.MaxVarintLen32
+	// From this size, a payload is copied to each link from where it lies.
+	// Smaller ones are gathered first, since one long copy beats many short ones.
+	minSeparatePayload = 2 << 10
+	// From this size, links share one new copy of it. Below, copying into pooled
+	// chunks is cheaper than making garbage.
+	minSharedPayload = 64 << 10
 )
 
-func sizeOf(m *Message) int { return len(m.Channel) + len(m.Payload) }
-
-// Frames is a batch of messages on its way to any number of links. What several
-// of them can share is encoded once, when the first needs it, and a link's own
-// selection is encoded straight into its queue. It is for one goroutine at a time.
+// Frames is a batch of messages on its way to any number of links. Links that
+// take the same kinds, one after another, share one encoding. It is for one
+// goroutine at a time.
 type Frames struct {
 	messages []Message
 	kinds    Kinds
-	hasLarge bool
-
-	whole   []byte           // every frame, back to back; never with a large one
-	flow    Flow             // of whole
-	large   map[int32][]byte // by message
-	ofKinds []int32          // scratch space
+	shared   map[int32][]byte // payloads, by message
+	ofKinds  []int32          // scratch space
+	encoding
 }
 
-var framesPool = sync.Pool{New: func() any { return &Frames{large: map[int32][]byte{}} }}
+// encoding is the frames of the latest selection.
+type encoding struct {
+	byKinds  Kinds  // what was selected, unless that was by index
+	data     []byte // all but the separate payloads
+	separate []separatePayload
+	flow     Flow
+}
+
+type separatePayload struct {
+	at    int // its place in data
+	bytes []byte
+}
+
+var framesPool = sync.Pool{New: func() any { return &Frames{shared: map[int32][]byte{}} }}
 
 // NewFrames takes a batch, which must stay unchanged until Release. Sending it
-// allocates only for messages of 64 KiB or more.
+// allocates only for payloads of 64 KiB or more.
 func NewFrames(messages []Message) *Frames {
 	var kinds Kinds
-	largest := 0
 	for i := range messages {
-		kinds, largest = kinds|kindOf(&messages[i]), max(largest, sizeOf(&messages[i]))
+		kinds |= kindOf(&messages[i])
 	}
 	f := framesPool.Get().(*Frames)
-	f.messages, f.kinds, f.hasLarge = messages, kinds, largest >= sharedFrameSize
+	f.messages, f.kinds = messages, kinds
 	return f
 }
 
 // Release recycles the frames.
 func (f *Frames) Release() {
-	if f.hasLarge {
-		clear(f.large)
-	}
-	*f = Frames{whole: f.whole[:0], large: f.large, ofKinds: f.ofKinds}
+	clear(f.shared)
+	f.messages = nil
+	f.reset()
 	framesPool.Put(f)
+}
+
+func (e *encoding) reset() {
+	clear(e.separate)
+	*e = encoding{data: e.data[:0], separate: e.separate[:0]}
 }
 
 // selection picks messages from Frames: by kind, or else by index.
@@ -81,8 +94,6 @@ type selection struct {
 	kinds   Kinds
 	indexes []int32 // ascending
 }
-
-func (s selection) takesWhole(f *Frames) bool { return s.kinds&f.kinds == f.kinds && !f.hasLarge }
 
 func (s selection) indexesIn(f *Frames) []int32 {
 	if s.kinds == 0 {
@@ -97,57 +108,49 @@ func (s selection) indexesIn(f *Frames) []int32 {
 	return f.ofKinds
 }
 
-// prepare does the part of appendTo's work that needs no link's lock.
-func (f *Frames) prepare(selected selection) {
-	switch {
-	case f.hasLarge:
-		for _, i := range selected.indexesIn(f) {
-			if m := &f.messages[i]; sizeOf(m) >= sharedFrameSize && f.large[i] == nil {
-				f.large[i] = appendFrame(make([]byte, 0, maxHeaderSize+sizeOf(m)), frameKindOf(m), m.Channel, m.Payload)
-			}
-		}
-	case selected.takesWhole(f) && len(f.whole) == 0:
-		whole := f.whole
-		for i := range f.messages {
-			m, start := &f.messages[i], len(whole)
-			whole = appendFrame(whole, frameKindOf(m), m.Channel, m.Payload)
-			f.flow.count(m.Shard, len(whole)-start)
-		}
-		f.whole = whole
+// encode needs no link's lock. The result is valid until the next call.
+func (f *Frames) encode(selected selection) *encoding {
+	kinds := selected.kinds & f.kinds
+	if kinds != 0 && kinds == f.byKinds {
+		return &f.encoding
 	}
-}
-
-// appendTo queues a prepared selection.
-func (f *Frames) appendTo(q *queue, selected selection) (flow Flow) {
-	if selected.takesWhole(f) {
-		q.write(f.whole)
-		return f.flow
-	}
-	room := q.room()
+	f.reset()
+	data := f.data
 	for _, i := range selected.indexesIn(f) {
-		m, start := &f.messages[i], len(room)
-		if maxHeaderSize+sizeOf(m) <= cap(room)-start {
-			room = appendFrame(room, frameKindOf(m), m.Channel, m.Payload)
-			flow.count(m.Shard, len(room)-start)
-			continue
+		m, start := &f.messages[i], len(data)
+		data = append(appendHeader(data, frameKindOf(m), len(m.Channel), len(m.Payload)), m.Channel...)
+		f.flow.count(m.Shard, len(data)-start+len(m.Payload))
+		if len(m.Payload) < minSeparatePayload {
+			data = append(data, m.Payload...)
+		} else {
+			f.separate = append(f.separate, separatePayload{len(data), f.payload(i)})
 		}
-		q.fill(start)
-		flow.count(m.Shard, f.appendOne(q, i))
-		room = q.room()
 	}
-	q.fill(len(room))
-	return flow
+	f.byKinds, f.data = kinds, data
+	return &f.encoding
 }
 
-// appendOne queues a frame that may not fit into one chunk, and returns its size.
-func (f *Frames) appendOne(q *queue, i int32) int {
-	m, before := &f.messages[i], q.size()
-	if sizeOf(m) >= sharedFrameSize {
-		q.share(f.large[i])
-	} else {
-		q.write(appendHeader(make([]byte, 0, maxHeaderSize), frameKindOf(m), len(m.Channel), len(m.Payload)))
-		q.write(m.Channel)
-		q.write(m.Payload)
+// payload returns one that outlives the batch, if it is to be shared.
+func (f *Frames) payload(i int32) []byte {
+	payload := f.messages[i].Payload
+	if len(payload) < minSharedPayload {
+		return payload
 	}
-	return q.size() - before
+	if f.shared[i] == nil {
+		f.shared[i] = bytes.Clone(payload)
+	}
+	return f.shared[i]
+}
+
+func (e *encoding) appendTo(q *queue) {
+	written := 0
+	for _, payload := range e.separate {
+		q.write(e.data[written:payload.at])
+		if written = payload.at; len(payload.bytes) < minSharedPayload {
+			q.write(payload.bytes)
+		} else {
+			q.share(payload.bytes)
+		}
+	}
+	q.write(e.data[written:])
 }

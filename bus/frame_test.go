@@ -52,37 +52,31 @@ func TestAnySelectionArrivesIntact(t *testing.T) {
 	t.Parallel()
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
-	sizes := []int{0, 1, 100, 127, 128, chunkSize, sharedFrameSize}
-	for range 100 {
+	sizes := []int{0, 1, 100, 127, 128, minSeparatePayload, chunkSize, minSharedPayload}
+	for range 50 {
 		var q queue
 		var want []Message
 		var counted uint64
 		for range 3 {
-			batch, flags := make([]Message, random.IntN(8)), make([]bool, 8)
+			batch := make([]Message, random.IntN(8))
 			for i := range batch {
-				m := Message{Channel: make([]byte, random.IntN(40)), Payload: make([]byte, sizes[random.IntN(len(sizes))])}
+				m := Message{Channel: make([]byte, random.IntN(40)), Payload: make([]byte, sizes[random.IntN(len(sizes))]), Shard: random.IntN(2) == 0}
 				_, _ = source.Read(m.Channel)
 				_, _ = source.Read(m.Payload)
-				m.Shard, flags[i] = random.IntN(2) == 0, random.IntN(2) == 0
 				batch[i] = m
 			}
-			selected := selection{kinds: Kinds(random.IntN(4))}
-			if selected.kinds == 0 {
-				for i := range batch {
-					if flags[i] {
-						selected.indexes = append(selected.indexes, int32(i))
+			frames := NewFrames(batch)
+			for range 3 { // as for one link after another
+				selected := selection{kinds: Kinds(random.IntN(4))}
+				for i, m := range batch {
+					if selected.kinds == 0 && random.IntN(2) == 0 || selected.kinds&kindOf(&m) != 0 {
+						selected.indexes, want = append(selected.indexes, int32(i)), append(want, m)
 					}
 				}
+				encoded := frames.encode(selected)
+				encoded.appendTo(&q)
+				counted += encoded.flow.Classic.Bytes + encoded.flow.Shard.Bytes
 			}
-			for i, m := range batch {
-				if selected.kinds == 0 && flags[i] || selected.kinds&kindOf(&m) != 0 {
-					want = append(want, m)
-				}
-			}
-			frames := NewFrames(batch)
-			frames.prepare(selected)
-			flow := frames.appendTo(&q, selected)
-			counted += flow.Classic.Bytes + flow.Shard.Bytes
 			frames.Release()
 		}
 		var all loan

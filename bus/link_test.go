@@ -22,7 +22,7 @@ func TestResetsLoseAndRepeatNothing(t *testing.T) {
 					for i := range batch {
 						size := 8 + random.IntN(300)
 						if random.IntN(200) == 0 {
-							size = sharedFrameSize + random.IntN(200_000)
+							size = minSharedPayload + random.IntN(200_000)
 						}
 						batch[i] = numbered("channel", next, size)
 						next++

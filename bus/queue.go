@@ -58,32 +58,17 @@ func (q *queue) write(data []byte) {
 			q.open.release()
 			q.open, q.openUsed = chunks.Get().(*chunk).retain(), 0
 		}
-		n := copy(q.open.bytes[q.openUsed:], data)
-		q.fill(n)
+		room := q.open.bytes[q.openUsed:]
+		if len(q.segments) == 0 || q.segments[len(q.segments)-1].chunk != q.open {
+			q.segments = append(q.segments, segment{data: room[:0], chunk: q.open.retain()})
+		}
+		n := copy(room, data)
 		data = data[n:]
+		q.openUsed += n
+		q.tail += uint64(n)
+		last := &q.segments[len(q.segments)-1]
+		last.data, last.end = last.data[:len(last.data)+n], q.tail
 	}
-}
-
-// room returns an empty slice over what is left of the open chunk, if there is one.
-func (q *queue) room() []byte {
-	if q.open == nil {
-		return nil
-	}
-	return q.open.bytes[q.openUsed:q.openUsed]
-}
-
-// fill appends the first n bytes that were put into the room.
-func (q *queue) fill(n int) {
-	if n == 0 {
-		return
-	}
-	if len(q.segments) == 0 || q.segments[len(q.segments)-1].chunk != q.open {
-		q.segments = append(q.segments, segment{data: q.room(), chunk: q.open.retain()})
-	}
-	q.openUsed += n
-	q.tail += uint64(n)
-	last := &q.segments[len(q.segments)-1]
-	last.data, last.end = last.data[:len(last.data)+n], q.tail
 }
 
 // share appends data itself, which must never change.

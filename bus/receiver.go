@@ -14,7 +14,7 @@ const (
 	// Data is acknowledged after ackBytes or ackDelay, whichever comes first. On a
 	// quiet link an acknowledgement costs as much as a message, so they are rare.
 	ackBytes = 256 << 10
-	ackDelay = 50 * time.Millisecond
+	ackDelay = 100 * time.Millisecond
 )
 
 // Sink takes a link's stream, in order and one call at a time. Byte slices are

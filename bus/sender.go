@@ -95,7 +95,7 @@ func (s *Sender) SendSelected(frames *Frames, indexes []int32) {
 
 func (s *Sender) send(frames *Frames, selected selection) {
 	var pause time.Duration
-	frames.prepare(selected)
+	encoded := frames.encode(selected)
 	s.gate.Count(len(frames.messages), linger.Pipelined(len(frames.messages)))
 	s.mu.Lock()
 	gaveUp := s.awaitRoom()
@@ -107,10 +107,10 @@ func (s *Sender) send(frames *Frames, selected selection) {
 		if s.queue.tail <= s.written { // or else the writer has been told already
 			s.work.raise()
 		}
-		flow := frames.appendTo(&s.queue, selected)
-		s.stats.Sent.add(flow)
+		encoded.appendTo(&s.queue)
+		s.stats.Sent.add(encoded.flow)
 		s.lastSend = now()
-		pause = s.noteQueued(int(flow.Classic.Bytes + flow.Shard.Bytes))
+		pause = s.noteQueued(int(encoded.flow.Classic.Bytes + encoded.flow.Shard.Bytes))
 	}
 	s.mu.Unlock()
 	if gaveUp {
