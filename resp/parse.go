@@ -59,6 +59,14 @@ func (p *Parser) Parse(buf []byte, args [][]byte) (_ [][]byte, size int, err err
 	return p.parseBulks(buf, at, count, args)
 }
 
+// ParseRest is Parse for a command whose first bytes the caller has recognised: it
+// reads the remaining arguments from buf[at:] into args, and returns the size of the
+// whole command. If that is 0, Parse says whether it is incomplete or malformed.
+func (p *Parser) ParseRest(buf []byte, at int, args [][]byte) (size int) {
+	_, size, _ = p.parseBulks(buf, at, len(args), args[:0])
+	return size
+}
+
 func (p *Parser) parseBulks(buf []byte, at, count int, args [][]byte) ([][]byte, int, error) {
 	for ; count > 0 && at < len(buf); count-- {
 		if buf[at] != '$' {

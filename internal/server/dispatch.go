@@ -43,7 +43,9 @@ func (c *client) Received(data []byte) (consumed int, err error) {
 		default:
 			c.dispatch(args)
 		}
-		consumed += size
+		if consumed += size; c.run == publishRun && len(args) > 0 && consumed < len(data) {
+			consumed += c.stageRepeats(data[consumed:], args)
+		}
 		if len(c.out) > maxUnsent && c.run == noRun {
 			c.sendEarly()
 		}
@@ -150,7 +152,18 @@ func (c *client) admits(cmd *command, args [][]byte) bool {
 	if c.tx != nil && cmd.is(noMulti) {
 		return c.reject(cmd, "ERR Command not allowed inside a transaction")
 	}
-	names := cmd.names(args)
+	if !c.admitsNames(cmd, cmd.names(args)) {
+		return false
+	}
+	if c.protocol == resp.RESP2 && !cmd.is(whileSubscribed) && c.sub.Subscribed() {
+		return c.reject(cmd, "ERR Can't execute '"+cmd.fullName+
+			"': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context")
+	}
+	return true
+}
+
+// admitsNames is the part of admits that can differ between two calls of one command.
+func (c *client) admitsNames(cmd *command, names [][]byte) bool {
 	if err := c.permits(cmd, names); err != nil {
 		return c.reject(cmd, err.Error())
 	}
@@ -161,10 +174,6 @@ func (c *client) admits(cmd *command, args [][]byte) bool {
 	}
 	if c.server.mesh != nil && cmd.is(sharded) && !cmd.is(unsubscribes) && !c.servesSlotOf(cmd, names) {
 		return c.rejected(cmd)
-	}
-	if c.protocol == resp.RESP2 && !cmd.is(whileSubscribed) && c.sub.Subscribed() {
-		return c.reject(cmd, "ERR Can't execute '"+cmd.fullName+
-			"': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context")
 	}
 	return true
 }

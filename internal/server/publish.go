@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,25 @@ func (c *client) stage(args [][]byte, shard bool) {
 	if len(c.staged) == maxStaged {
 		c.settle()
 	}
+}
+
+// stageRepeats follows a publish that was staged. It goes on with the commands in
+// data for as long as they are the same but for channel and message, which spares
+// it half of the parsing and most of the checks. It returns their size.
+func (c *client) stageRepeats(data []byte, args [][]byte) (consumed int) {
+	cmd, head := c.command, resp.AppendBulk(resp.AppendArray(make([]byte, 0, 32), len(args)), args[0])
+	for c.run == publishRun && bytes.HasPrefix(data[consumed:], head) {
+		size := c.parser.ParseRest(data[consumed:], len(head), args[1:])
+		if size == 0 {
+			break
+		}
+		if consumed += size; c.admitsNames(cmd, cmd.names(args)) {
+			c.stage(args, cmd.is(sharded))
+		} else {
+			c.counts.commands[cmd.index].rejected.Add(1)
+		}
+	}
+	return consumed
 }
 
 // No link refuses a message this small, so it is not worth asking.
