@@ -146,7 +146,8 @@ func (e *encoding) appendTo(q *queue) {
 	written := 0
 	for _, payload := range e.separate {
 		q.write(e.data[written:payload.at])
-		if written = payload.at; len(payload.bytes) < minSharedPayload {
+		written = payload.at
+		if len(payload.bytes) < minSharedPayload {
 			q.write(payload.bytes)
 		} else {
 			q.share(payload.bytes)

@@ -13,8 +13,9 @@ const (
 	maxBatch = 512
 	// Data is acknowledged after ackBytes or ackDelay, whichever comes first. On a
 	// quiet link an acknowledgement costs as much as a message, so they are rare.
+	// But a full link waits for one, and may have only 100 ms of patience.
 	ackBytes = 256 << 10
-	ackDelay = 100 * time.Millisecond
+	ackDelay = 50 * time.Millisecond
 )
 
 // Sink takes a link's stream, in order and one call at a time. Byte slices are

@@ -1,6 +1,7 @@
 package pubsub
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -159,6 +160,28 @@ func TestIndexTellsSimilarPatternsApart(t *testing.T) {
 		}
 		if !slices.Equal(got, []int{1234}) {
 			t.Errorf("%s: %d candidates, want only the one that matches", form, len(got))
+		}
+	}
+}
+
+func TestIndexRemovesFromACrowdedBucket(t *testing.T) {
+	glob, random := Compile("*"), rand.New(rand.NewPCG(5, 0))
+	var index PatternIndex[int]
+	want := map[int]bool{}
+	for step := range 3000 {
+		if value := random.IntN(4 * maxScannedEntries); want[value] || step/500%2 == 1 {
+			index.Remove(glob, value)
+			delete(want, value)
+		} else {
+			index.Add(glob, value)
+			want[value] = true
+		}
+		var got []int
+		for _, value := range index.Candidates(nil) {
+			got = append(got, value)
+		}
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(maps.Keys(want))) {
+			t.Fatalf("step %d: got %v, want %v", step, got, want)
 		}
 	}
 }

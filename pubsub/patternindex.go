@@ -16,43 +16,30 @@ type PatternIndex[T comparable] struct {
 }
 
 // byAnchors is keyed by literal prefix, and under that by literal suffix, read backwards.
-type byAnchors[T comparable] = trie[trie[[]indexed[T]]]
-
-type indexed[T comparable] struct {
-	glob  *Glob
-	value T
-}
+type byAnchors[T comparable] = trie[trie[bucket[T]]]
 
 // An inner literal is sought at every offset of a name, so its length is a cost.
 const maxInnerKey = 32
 
-// Add files a value under a pattern.
+// Add files a value, which must not be in the index yet, under a pattern.
 func (x *PatternIndex[T]) Add(glob *Glob, value T) {
-	x.edit(glob, func(bucket []indexed[T]) []indexed[T] { return append(bucket, indexed[T]{glob, value}) })
+	x.edit(glob, func(b *bucket[T]) { b.add(indexed[T]{glob, value}) })
 }
 
 // Remove undoes Add. The glob may be another compilation of the same pattern.
 func (x *PatternIndex[T]) Remove(glob *Glob, value T) {
-	x.edit(glob, func(bucket []indexed[T]) []indexed[T] {
-		for i, entry := range slices.Backward(bucket) { // a client that leaves drops its newest first
-			if entry.value == value {
-				bucket, _ = swapRemove(bucket, uint32(i))
-				break
-			}
-		}
-		return bucket
-	})
+	x.edit(glob, func(b *bucket[T]) { b.remove(value) })
 }
 
-func (x *PatternIndex[T]) edit(glob *Glob, change func([]indexed[T]) []indexed[T]) {
+func (x *PatternIndex[T]) edit(glob *Glob, change func(*bucket[T])) {
 	prefix, inner, suffix := glob.literals()
 	backwards := bytes.Clone(suffix)
 	slices.Reverse(backwards)
 	x.byInner.edit(inner[:min(len(inner), maxInnerKey)], func(byPrefix *byAnchors[T]) bool {
-		byPrefix.edit(prefix, func(bySuffix *trie[[]indexed[T]]) bool {
-			bySuffix.edit(backwards, func(bucket *[]indexed[T]) bool {
-				*bucket = change(*bucket)
-				return len(*bucket) > 0
+		byPrefix.edit(prefix, func(bySuffix *trie[bucket[T]]) bool {
+			bySuffix.edit(backwards, func(b *bucket[T]) bool {
+				change(b)
+				return len(b.entries) > 0
 			})
 			return !bySuffix.isEmpty()
 		})
@@ -87,7 +74,7 @@ func (x *PatternIndex[T]) yieldByInner(name []byte, yield func(*Glob, T) bool) {
 func yieldAnchored[T comparable](root *byAnchors[T], name []byte, yield func(*Glob, T) bool) bool {
 	for byPrefix, rest := root, name; byPrefix != nil; byPrefix, rest = byPrefix.forward(rest) {
 		for node, front := &byPrefix.value, name; node != nil; node, front = node.backward(front) {
-			for _, entry := range node.value {
+			for _, entry := range node.value.entries {
 				if !yield(entry.glob, entry.value) {
 					return false
 				}

@@ -148,7 +148,7 @@ func (a *Announcer) apply(from control.Link, r request) (known bool) {
 	s.heard, s.confirmed = time.Now(), max(s.confirmed, r.Version)
 	switch r.Action {
 	case confirm:
-		if s.sentVersion != 0 {
+		if !s.paced() && len(s.chunks) == 0 {
 			return true
 		}
 		s.unconfirmed = max(s.unconfirmed-1, 0)

@@ -64,7 +64,7 @@ func (a *Announcer) copyCatalog(sessions []*session) {
 		}
 	}
 	for _, s := range sessions {
-		s.phase, s.heard = complete, time.Now()
+		s.phase, s.heard, s.copyEnd = complete, time.Now(), s.sent+uint64(len(s.chunks))
 	}
 }
 

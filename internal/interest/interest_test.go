@@ -167,6 +167,12 @@ func TestACostlyMatchIsNotAttempted(t *testing.T) {
 		p.enable().subscribe(pubsub.Pattern, "x"+strings.Repeat("*a", 2000)+"*[b]*")
 		p.expect(t, true, "x"+strings.Repeat("a", 4000))
 		p.expect(t, false, "xaa")
+
+		for _, pattern := range numbered("y*"+strings.Repeat("?", 100)+"[b", 100) {
+			p.subscribe(pubsub.Pattern, pattern+"]*")
+		}
+		p.expect(t, true, "y"+strings.Repeat("a", 2000)) // each is cheap, but not all
+		p.expect(t, false, "y"+strings.Repeat("a", 200))
 	})
 }
 
@@ -201,6 +207,24 @@ func TestACatalogIsSentNoFasterThanItIsRead(t *testing.T) {
 		p.awaitLease()
 		p.expect(t, true, channels[0], channels[len(channels)-1])
 		p.expect(t, false, "other")
+	})
+}
+
+func TestACopyEndsHoweverFastChangesCome(t *testing.T) {
+	simulate(t, func(t *testing.T, p *pair) {
+		p.subscribe(pubsub.Channel, numbered("c", 2*copyWindow*chunkSize/changeHeader)...)
+		p.publisher.Router.SetEnabled(true)
+		chunky := strings.Repeat("x", chunkSize)
+		for round := 0; !p.leased(); round++ {
+			if round == 30 {
+				t.Fatal("the copy has not caught up")
+			}
+			for range copyWindow {
+				p.subscribe(pubsub.Pattern, chunky)
+				p.unsubscribe(pubsub.Pattern, chunky)
+			}
+			time.Sleep(latency)
+		}
 	})
 }
 

@@ -111,7 +111,8 @@ func (r *Router) sweep() {
 	opened := map[control.Link]uint64{}
 	for _, t := range *r.tables.Load() {
 		t.sweep(func(p *Peer) {
-			if p.session = 0; r.enabled.Load() {
+			p.session = 0
+			if r.enabled.Load() {
 				r.lastSession++
 				p.session, opened[p.link] = r.lastSession, r.lastSession
 			}

@@ -12,7 +12,7 @@ import (
 // and one per copy that is to be sent, however many peers want nothing.
 type Selection struct {
 	batch  *pubsub.Batch
-	wanted []seats  // by group, for one table after another
+	wanted []seats  // by group; scratch space for each table in turn
 	shares []shares // by table
 }
 
@@ -58,7 +58,8 @@ func (s *shares) deal(batch *pubsub.Batch, wanted []seats, mates seats) {
 			choosy |= ^wanted[i]
 		}
 	}
-	if s.choosy, s.mates = choosy, mates; choosy == 0 {
+	s.choosy, s.mates = choosy, mates
+	if choosy == 0 {
 		return
 	}
 	for to := range choosy.each() {

@@ -22,9 +22,10 @@ type session struct {
 
 	chunks      [][]byte // changes that are yet to be sent
 	sent        uint64   // the last announcement's Number
-	sentVersion uint64   // zero until the whole catalog is sent
-	unconfirmed int      // chunks, until then
-	confirmed   uint64   // a version
+	copyEnd     uint64   // the Number of the catalog's last chunk, once complete
+	unconfirmed int      // chunks that were sent while paced
+	sentVersion uint64
+	confirmed   uint64 // a version
 	wantsLease  bool
 	leaseEnd    time.Time // no earlier than the router reckons it
 }
@@ -45,6 +46,10 @@ func (s *session) record(c change) {
 	*last = c.appendTo(*last)
 }
 
+// paced is true until the catalog is sent. Later changes must not wait, or they
+// could pile up faster than they leave.
+func (s *session) paced() bool { return s.phase != complete || s.sent < s.copyEnd }
+
 // take returns what is due to be sent, given the announcer's present version.
 func (s *session) take(version uint64, lease time.Duration, now time.Time) []announcement {
 	var due []announcement
@@ -53,7 +58,7 @@ func (s *session) take(version uint64, lease time.Duration, now time.Time) []ann
 		due = append(due, announcement{Session: s.id, Number: s.sent, Changes: changes})
 	}
 	count := len(s.chunks)
-	if s.sentVersion == 0 {
+	if s.paced() {
 		count = min(count, copyWindow-s.unconfirmed)
 		s.unconfirmed += count
 	}
@@ -61,7 +66,9 @@ func (s *session) take(version uint64, lease time.Duration, now time.Time) []ann
 		add(chunk)
 	}
 	s.chunks = slices.Delete(s.chunks, 0, count)
-	if s.phase != complete || len(s.chunks) > 0 || len(due) == 0 && s.sentVersion == version && !s.wantsLease {
+	allSent := s.phase == complete && len(s.chunks) == 0
+	hasNews := len(due) > 0 || s.sentVersion != version || s.wantsLease
+	if !allSent || !hasNews {
 		return due
 	}
 

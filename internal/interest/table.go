@@ -33,8 +33,8 @@ func (t *table) take(p *Peer) bool {
 	return true
 }
 
-// What publishers may spend on patterns before they let an announcement in, in
-// byte comparisons at worst. Heartbeats wait behind announcements.
+// Once a batch has spent this much on patterns, it lets announcements in before
+// its next channel. Heartbeats wait behind them.
 const costPerHold = 1 << 20
 
 // lookUp fills wanted, by group, with who must be sent a classic message that

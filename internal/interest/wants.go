@@ -10,7 +10,8 @@ import (
 // is looked up once for all of them. The zero value wants nothing.
 type wants struct {
 	everything seats
-	listed     seats // may appear in channels or patterns
+	listed     seats // have announced anything
+	patterned  seats // have announced a pattern
 	channels   seatsBy[uint32]
 	patterns   seatsBy[string]
 	index      pubsub.PatternIndex[string]
@@ -32,6 +33,7 @@ func (w *wants) apply(from seat, changes []byte) bool {
 		case removeChannel:
 			w.channels.remove(c.hash, peer)
 		case addPattern:
+			w.patterned |= peer
 			if w.patterns.add(c.pattern, peer) {
 				w.index.Add(pubsub.Compile(c.pattern), c.pattern)
 			}
@@ -58,7 +60,9 @@ func (w *wants) forget(peers seats, step func()) {
 	if w.listed&peers == 0 {
 		return
 	}
-	w.listed, w.everything = w.listed&^peers, w.everything&^peers
+	w.everything &^= peers
+	w.listed &^= peers
+	w.patterned &^= peers
 	for hash, wanting := range w.channels.entries {
 		if wanting&peers != 0 {
 			w.channels.remove(hash, peers)
@@ -71,29 +75,31 @@ func (w *wants) forget(peers seats, step func()) {
 	}
 }
 
+// Matching is reckoned in byte comparisons at worst: a pattern's length times the channel's.
 const (
-	// maxMatchCost bounds a pattern's length times a channel's. Beyond it, sending
-	// the message is cheaper than finding out whether it is wanted.
-	maxMatchCost = 1 << 20
-	// What any candidate costs, in the same unit.
+	// What any candidate costs besides.
 	candidateCost = 256
+	// Beyond this for one channel, sending a message is cheaper than finding out
+	// whether it is wanted. It takes a few milliseconds at most.
+	maxMatchCost = 8 << 20
 )
 
 // lookUp adds those who want a channel to the given peers, and says what its patterns cost.
 func (w *wants) lookUp(channel []byte, peers seats) (_ seats, cost int) {
 	peers |= w.everything | w.channels.entries[hashBytes(channel)]
-	if len(w.patterns.entries) == 0 {
+	if w.patterned&^peers == 0 {
 		return peers, 0
 	}
 	for glob, pattern := range w.index.Candidates(channel) {
-		if peers == allSeats {
-			break
-		}
-		matchCost := len(pattern) * len(channel)
-		if matchCost > maxMatchCost || glob.Match(channel) {
+		cost += candidateCost + len(pattern)*len(channel)
+		if cost > maxMatchCost {
+			peers |= w.patterned
+		} else if glob.Match(channel) {
 			peers |= w.patterns.entries[pattern]
 		}
-		cost += candidateCost + matchCost
+		if w.patterned&^peers == 0 {
+			break
+		}
 	}
 	return peers, cost
 }

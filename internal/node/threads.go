@@ -36,10 +36,12 @@ func (l *threadLimiter) follow(next reading) {
 		return
 	}
 	limited := next.machineIdle > 0 && !l.last.at.IsZero() && oneThreadIsBest(l.last, next, l.limited)
-	if l.last = next; limited == l.limited {
+	l.last = next
+	if limited == l.limited {
 		return
 	}
-	if l.limited = limited; limited {
+	l.limited = limited
+	if limited {
 		runtime.GOMAXPROCS(1)
 	} else {
 		runtime.SetDefaultGOMAXPROCS()

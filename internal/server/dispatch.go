@@ -43,7 +43,9 @@ func (c *client) Received(data []byte) (consumed int, err error) {
 		default:
 			c.dispatch(args)
 		}
-		if consumed += size; c.run == publishRun && len(args) > 0 && consumed < len(data) {
+		consumed += size
+		// Any command but a staged publish, and any error, has ended the run.
+		if c.run == publishRun && len(args) > 0 && consumed < len(data) {
 			consumed += c.stageRepeats(data[consumed:], args)
 		}
 		if len(c.out) > maxUnsent && c.run == noRun {

@@ -45,7 +45,7 @@ func (c *client) stage(args [][]byte, shard bool) {
 
 // stageRepeats follows a publish that was staged. It goes on with the commands in
 // data for as long as they are the same but for channel and message, which spares
-// it half of the parsing and most of the checks. It returns their size.
+// it half of the parsing and most of the checks. It reuses args, and returns their size.
 func (c *client) stageRepeats(data []byte, args [][]byte) (consumed int) {
 	cmd, head := c.command, resp.AppendBulk(resp.AppendArray(make([]byte, 0, 32), len(args)), args[0])
 	for c.run == publishRun && bytes.HasPrefix(data[consumed:], head) {
@@ -53,7 +53,8 @@ func (c *client) stageRepeats(data []byte, args [][]byte) (consumed int) {
 		if size == 0 {
 			break
 		}
-		if consumed += size; c.admitsNames(cmd, cmd.names(args)) {
+		consumed += size
+		if c.admitsNames(cmd, cmd.names(args)) {
 			c.stage(args, cmd.is(sharded))
 		} else {
 			c.counts.commands[cmd.index].rejected.Add(1)
