@@ -99,6 +99,18 @@ func TestNothingCarriesOverBetweenMessages(t *testing.T) {
 	}
 }
 
+func TestALongMessageIsNotCopiedAgainAndAgain(t *testing.T) {
+	encoded := Encode(make([]byte, 100<<10))
+	allocations := testing.AllocsPerRun(10, func() {
+		if got, err := Decode[[]byte](encoded); len(got) != 100<<10 || err != nil {
+			t.Fatalf("got %d bytes, %v", len(got), err)
+		}
+	})
+	if allocations > 20 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
+
 func FuzzReceive(f *testing.F) {
 	f.Add(Encode(envelope{Name: "count", Call: 1, Body: Encode([]string{"a"})}))
 	f.Add([]byte{0xdd, 0x7f, 0xff, 0xff, 0xff})

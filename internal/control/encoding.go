@@ -9,7 +9,9 @@ import (
 
 var msgpack = func() *codec.MsgpackHandle {
 	handle := &codec.MsgpackHandle{WriteExt: true}
-	handle.MaxDepth, handle.MaxInitLen = 16, 1024 // bound what a damaged message can cost
+	// This and the default MaxInitLen, 256 KiB, bound what a damaged message can cost.
+	// A lower one would have bytes decoded in steps of that size, each a new copy.
+	handle.MaxDepth = 16
 	return handle
 }()
 
