@@ -103,7 +103,7 @@ func (m *Mesh) link(t *cluster.Topology) *routes {
 			others = append(others, to)
 		}
 	}
-	r.peers = append(mates, others...)
+	r.peers = slices.Concat(mates, others)
 	return r
 }
 
