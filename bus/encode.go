@@ -39,19 +39,22 @@ const (
 )
 
 // Frames is a batch of messages on its way to any number of links. Links that
-// take the same kinds, one after another, share one encoding. It is for one
-// goroutine at a time.
+// take the same kinds share one encoding, until one takes other kinds. It is for
+// one goroutine at a time.
 type Frames struct {
 	messages []Message
 	kinds    Kinds
 	shared   map[int32][]byte // payloads, by message
 	ofKinds  []int32          // scratch space
-	encoding
+
+	// The latest selection of each sort, so that one link's share does not displace
+	// what other links have in common.
+	byKinds, byIndex encoding
 }
 
-// encoding is the frames of the latest selection.
+// encoding is the frames of one selection.
 type encoding struct {
-	byKinds  Kinds  // what was selected, unless that was by index
+	kinds    Kinds  // what was selected, unless that was by index
 	data     []byte // all but the separate payloads
 	separate []separatePayload
 	flow     Flow
@@ -80,7 +83,8 @@ func NewFrames(messages []Message) *Frames {
 func (f *Frames) Release() {
 	clear(f.shared)
 	f.messages = nil
-	f.reset()
+	f.byKinds.reset()
+	f.byIndex.reset()
 	framesPool.Put(f)
 }
 
@@ -110,24 +114,27 @@ func (s selection) indexesIn(f *Frames) []int32 {
 
 // encode needs no link's lock. The result is valid until the next call.
 func (f *Frames) encode(selected selection) *encoding {
-	kinds := selected.kinds & f.kinds
-	if kinds != 0 && kinds == f.byKinds {
-		return &f.encoding
+	e, kinds := &f.byKinds, selected.kinds&f.kinds
+	switch kinds {
+	case 0:
+		e = &f.byIndex
+	case e.kinds:
+		return e
 	}
-	f.reset()
-	data := f.data
+	e.reset()
+	data := e.data
 	for _, i := range selected.indexesIn(f) {
 		m, start := &f.messages[i], len(data)
 		data = append(appendHeader(data, frameKindOf(m), len(m.Channel), len(m.Payload)), m.Channel...)
-		f.flow.count(m.Shard, len(data)-start+len(m.Payload))
+		e.flow.count(m.Shard, len(data)-start+len(m.Payload))
 		if len(m.Payload) < minSeparatePayload {
 			data = append(data, m.Payload...)
 		} else {
-			f.separate = append(f.separate, separatePayload{len(data), f.payload(i)})
+			e.separate = append(e.separate, separatePayload{len(data), f.payload(i)})
 		}
 	}
-	f.byKinds, f.data = kinds, data
-	return &f.encoding
+	e.kinds, e.data = kinds, data
+	return e
 }
 
 // payload returns one that outlives the batch, if it is to be shared.
