@@ -75,11 +75,8 @@ func (r *Registry[S]) Match(batch *Batch, publisher *Subscriber[S]) *Fanout[S] {
 	return f
 }
 
-// What may be spent on patterns under the lock, in byte comparisons at worst.
-const (
-	matchingBudget = 1 << 20
-	candidateCost  = 256
-)
+// matchingBudget is how much MatchCost may be spent under the lock.
+const matchingBudget = 1 << 20
 
 // findRoutes lists each group's channel and matching patterns.
 func (f *Fanout[S]) findRoutes() {
@@ -98,7 +95,7 @@ func (f *Fanout[S]) findRoutes() {
 		}
 		for glob, t := range r.patterns.Candidates(g.Channel) {
 			f.routes = append(f.routes, route{group: int32(i), topic: t, glob: glob})
-			cost += candidateCost + len(t.name)*len(g.Channel)
+			cost += MatchCost(t.name, g.Channel)
 		}
 		if cost > matchingBudget {
 			// Crafted patterns must slow only this publisher. A topic that loses its

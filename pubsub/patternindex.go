@@ -56,6 +56,12 @@ func (x *PatternIndex[T]) Candidates(name []byte) iter.Seq2[*Glob, T] {
 	}
 }
 
+// MatchCost is what it takes to try one candidate on a name, in byte comparisons at worst.
+func MatchCost(pattern string, name []byte) int {
+	const perCandidate = 256
+	return perCandidate + len(pattern)*len(name)
+}
+
 func (x *PatternIndex[T]) yieldByInner(name []byte, yield func(*Glob, T) bool) {
 	seen := map[*byAnchors[T]]bool{}
 	for at := range name {

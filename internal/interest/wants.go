@@ -75,14 +75,9 @@ func (w *wants) forget(peers seats, step func()) {
 	}
 }
 
-// Matching is reckoned in byte comparisons at worst: a pattern's length times the channel's.
-const (
-	// What any candidate costs besides.
-	candidateCost = 256
-	// Beyond this for one channel, sending a message is cheaper than finding out
-	// whether it is wanted. It takes a few milliseconds at most.
-	maxMatchCost = 8 << 20
-)
+// Beyond this much pubsub.MatchCost for one channel, sending a message is cheaper
+// than finding out whether it is wanted. It takes a few milliseconds at most.
+const maxMatchCost = 8 << 20
 
 // lookUp adds those who want a channel to the given peers, and says what its patterns cost.
 func (w *wants) lookUp(channel []byte, peers seats) (_ seats, cost int) {
@@ -91,7 +86,7 @@ func (w *wants) lookUp(channel []byte, peers seats) (_ seats, cost int) {
 		return peers, 0
 	}
 	for glob, pattern := range w.index.Candidates(channel) {
-		cost += candidateCost + len(pattern)*len(channel)
+		cost += pubsub.MatchCost(pattern, channel)
 		if cost > maxMatchCost {
 			peers |= w.patterned
 		} else if glob.Match(channel) {
